@@ -1,0 +1,1 @@
+"""Peers, and everything built only for comparison. Run as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Laptop: fit lenses and import them from other tools."""

@@ -1,0 +1,58 @@
+"""Find the commands, and turn expected failures into one message."""
+
+import importlib
+import logging
+import pkgutil
+from typing import Any
+
+import click
+
+from hereabouts.cli import commands
+from hereabouts.models.errors import HereaboutsError
+
+_LAPTOP_LIBRARIES = {
+    *("PIL", "amqtt", "huggingface_hub", "jinja2", "matplotlib", "onnx", "safetensors"),
+    *("scipy", "sklearn", "threadpoolctl", "tqdm", "yaml"),
+}
+_EXTRA_FOR = {
+    **dict.fromkeys(_LAPTOP_LIBRARIES, "laptop"),
+    **dict.fromkeys(("timm", "torch", "transformers"), "torch"),
+}
+
+
+class _Commands(click.Group):
+    """Commands import their libraries inside their bodies, which keeps `--help` quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        name = cmd_name.replace("-", "_")
+        return getattr(importlib.import_module(f"{commands.__name__}.{name}"), name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HereaboutsError as error:
+            raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            extra = _EXTRA_FOR.get((error.name or "").partition(".")[0])
+            if extra is None:
+                raise
+            raise click.ClickException(
+                f"This needs {error.name}, from the '{extra}' extra. "
+                f"In the project's folder, run: pip install '.[{extra}]'"
+            ) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hereabouts")
+def main() -> None:
+    """Tell your home where you are and what you are about to use. Start with `demo`."""
+    handler = logging.StreamHandler()
+    log = logging.getLogger("hereabouts")
+    log.handlers[:] = [handler]
+    log.setLevel(logging.INFO)

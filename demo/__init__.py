@@ -1,0 +1,1 @@
+"""A rendered home, for the demo and for tests."""

@@ -1,0 +1,1 @@
+"""The outside world: cameras and video, the loop, MQTT, settings and the service."""

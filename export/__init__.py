@@ -1,0 +1,1 @@
+"""Laptop: enrol, mark, train, write bundles and evaluate."""

@@ -1,0 +1,1 @@
+"""Frame in, context out: lens geometry, features, heads, the HMM and the bundle format."""

@@ -1,0 +1,16 @@
+"""Names for the arrays that pass between stages.
+
+Pixel coordinates are (x, y), with (0, 0) the centre of the top-left pixel. Sizes are
+(width, height). Camera axes are x right, y down, z forward.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[Any]  # uint8; (height, width, 3) in B, G, R order, or (height, width) grey
+Floats = NDArray[Any]  # float32 or float64
+Ints = NDArray[Any]
+Bools = NDArray[np.bool_]
+Size = tuple[int, int]

@@ -1,0 +1,115 @@
+"""The bundle: one zip file of a manifest and the checksummed parts that it lists."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from hereabouts.models.camera import CameraNote
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import replacing
+from hereabouts.models.lens import Lens
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 512 * 2**20
+_MANIFEST = "manifest.json"
+_CHECKSUMS = "checksums.json"
+
+Runtime = Literal["onnx", "tflite"]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    runtime: Runtime
+    lens: Lens
+    places: tuple[str, ...]
+    objects: tuple[str, ...] = ()
+    counts_people: bool = False
+    camera: CameraNote | None = None
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    parts: Mapping[str, bytes]  # by file name
+
+
+def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
+    """Return named arrays as the bytes of an .npz part."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            # Unlike numpy.savez this stamps no time, so equal arrays give equal bytes.
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as file:
+                np.save(file, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def unpack_arrays(part: bytes) -> dict[str, NDArray[Any]]:
+    with np.load(io.BytesIO(part), allow_pickle=False) as arrays:
+        _check_size(arrays.zip)
+        return dict(arrays)
+
+
+def write_bundle(bundle: Bundle, path: Path) -> None:
+    files = {_MANIFEST: msgspec.json.format(msgspec.json.encode(bundle.manifest)), **bundle.parts}
+    files[_CHECKSUMS] = msgspec.json.encode(_checksums(files))
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def read_bundle(path: Path) -> Bundle:
+    """Read and verify a bundle in memory; nothing is unpacked to disk."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(archive)
+            files = {name: archive.read(name) for name in archive.namelist()}
+        version = msgspec.json.decode(files[_MANIFEST], type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise HereaboutsError(
+                f"{path}: is a format {version} bundle, newer than this Hereabouts reads "
+                f"({FORMAT_VERSION}). Upgrade Hereabouts on this device."
+            )
+        if msgspec.json.decode(files.pop(_CHECKSUMS)) != _checksums(files):
+            raise ValueError("its checksums do not match")
+        return Bundle(msgspec.json.decode(files.pop(_MANIFEST), type=Manifest), files)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise HereaboutsError(
+            f"{path}: {error.strerror}. Give the file that `hereabouts export` wrote."
+        ) from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        msgspec.DecodeError,
+        EOFError,
+        KeyError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise HereaboutsError(
+            f"{path}: is damaged or not a bundle ({cause}). Copy it again, or export a new one."
+        ) from error
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MB")
+
+
+def _checksums(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

@@ -1,0 +1,160 @@
+"""Lens geometry: pixels to viewing rays and back, for every model behind one interface."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, structs
+
+from hereabouts.models.arrays import Bools, Floats, Size
+from hereabouts.models.errors import HereaboutsError
+
+Model = Literal[
+    "pinhole",
+    "division",
+    "equidistant",
+    "equisolid",
+    "stereographic",
+    "orthographic",
+    "kannala_brandt",
+]
+
+# Encoders round sizes to a multiple of 2 to 16 pixels, which is not another crop.
+SHAPE_TOLERANCE = 0.015
+
+
+def _division(angle: Floats, coefficients: tuple[float, ...]) -> Floats:
+    # Solves tan(angle) = r / (1 + xi r^2) without the tangent, so it holds past 90 degrees.
+    (xi,) = coefficients
+    sin, cos = np.sin(angle), np.cos(angle)
+    return 2 * sin / (cos + np.sqrt(cos**2 - 4 * xi * sin**2))
+
+
+def _kannala_brandt(angle: Floats, coefficients: tuple[float, ...]) -> Floats:
+    return angle * np.polyval([*coefficients[::-1], 1.0], angle**2)
+
+
+# For each model: how many coefficients it takes, and distance from the centre in focal lengths.
+_PROJECTIONS: dict[str, tuple[int, Callable[[Floats, tuple[float, ...]], Floats]]] = {
+    "pinhole": (0, lambda angle, _: np.tan(angle)),
+    "division": (1, _division),
+    "equidistant": (0, lambda angle, _: angle),
+    "equisolid": (0, lambda angle, _: 2 * np.sin(angle / 2)),
+    "stereographic": (0, lambda angle, _: 2 * np.tan(angle / 2)),
+    "orthographic": (0, lambda angle, _: np.sin(angle)),
+    "kannala_brandt": (4, _kannala_brandt),
+}
+
+
+def radius_at(model: Model, coefficients: tuple[float, ...], angle_rad: Floats) -> Floats:
+    """Return the distance from the centre, in focal lengths, of rays at angles from the axis."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return _PROJECTIONS[model][1](angle_rad, coefficients)
+
+
+@lru_cache(maxsize=16)
+def _curve(model: Model, coefficients: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """Tabulate angles and radii for as long as the projection keeps rising."""
+    angles = np.linspace(0, np.pi, 16384, endpoint=False)
+    radii = radius_at(model, coefficients, angles)
+    rising = (np.diff(radii) > 0) & (radii[1:] < 1e3)
+    end = len(angles) if rising.all() else int(np.argmin(rising)) + 1
+    return angles[:end], radii[:end]
+
+
+class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A radially symmetric lens. As JSON, this is `lens.json`."""
+
+    model: Model
+    image_size: Size
+    focal_px: tuple[float, float]
+    centre_px: tuple[float, float]
+    coefficients: tuple[float, ...] = ()
+    circle_px: tuple[float, float, float] | None = None  # x, y, radius of a circular image
+    rms_px: float | None = None
+
+    def __post_init__(self) -> None:
+        wanted = _PROJECTIONS[self.model][0]
+        if len(self.coefficients) != wanted:
+            raise ValueError(f"a {self.model} lens takes {wanted} coefficients")
+        numbers = [*self.focal_px, *self.centre_px, *self.coefficients, *(self.circle_px or ())]
+        if not np.isfinite(numbers).all() or min(*self.image_size, *self.focal_px) <= 0:
+            raise ValueError("sizes and focal lengths must be positive, and all numbers finite")
+
+    @classmethod
+    def from_fov(cls, size: Size, horizontal_deg: float, model: Model = "equidistant") -> "Lens":
+        """Return an ideal, centred lens that sees `horizontal_deg` across the frame."""
+        width, height = size
+        focal = width / 2 / float(radius_at(model, (), np.asarray(np.radians(horizontal_deg / 2))))
+        return cls(model, size, (focal, focal), ((width - 1) / 2, (height - 1) / 2))
+
+    @property
+    def max_angle_rad(self) -> float:
+        """The angle from the axis past which the model has no one-to-one image."""
+        return float(_curve(self.model, self.coefficients)[0][-1])
+
+    def rays(self, pixels: Floats) -> Floats:
+        """Turn (..., 2) pixels into (..., 3) unit rays; NaN where the model does not reach."""
+        offsets = (np.asarray(pixels, float) - self.centre_px) / self.focal_px
+        radius = np.hypot(offsets[..., 0], offsets[..., 1])[..., None]
+        angles, radii = _curve(self.model, self.coefficients)
+        angle = np.interp(radius, radii, angles, right=np.nan)
+        sideways = offsets * np.sin(angle) / np.maximum(radius, 1e-12)
+        return np.concatenate([sideways, np.cos(angle)], axis=-1)
+
+    def pixels(self, rays: Floats) -> Floats:
+        """Turn (..., 3) rays of any length into (..., 2) pixels; NaN past `max_angle_rad`."""
+        rays = np.asarray(rays, float)
+        sideways = np.hypot(rays[..., 0], rays[..., 1])[..., None]
+        angle = np.arctan2(sideways, rays[..., 2:])
+        radius = radius_at(self.model, self.coefficients, angle)
+        radius = np.where(angle <= self.max_angle_rad + 1e-9, radius, np.nan)
+        return (
+            rays[..., :2] * radius / np.maximum(sideways, 1e-300) * self.focal_px + self.centre_px
+        )
+
+    def grid(self) -> Floats:
+        """Return the (height, width, 2) coordinates of every pixel."""
+        width, height = self.image_size
+        return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(float)
+
+    def mask(self) -> Bools:
+        """Return (height, width), true where a pixel sees the scene."""
+        grid = self.grid()
+        live = np.isfinite(self.rays(grid)[..., 2])
+        if self.circle_px:
+            x, y, radius = self.circle_px
+            live &= np.hypot(grid[..., 0] - x, grid[..., 1] - y) <= radius
+        return live
+
+    def fits(self, size: Size) -> bool:
+        """Tell whether frames of this size can be the same view at another resolution."""
+        ratio = size[0] * self.image_size[1] / (size[1] * self.image_size[0])
+        return abs(ratio - 1) <= SHAPE_TOLERANCE
+
+    def check_fits(self, size: Size, what: object) -> None:
+        """Refuse frames of another shape, naming `what` they came from."""
+        if not self.fits(size):
+            raise HereaboutsError(
+                f"{what}: its {size[0]}x{size[1]} frames are another shape than the lens's "
+                f"{self.image_size[0]}x{self.image_size[1]}, so they show another crop. "
+                "Use the same camera, mode and rotation throughout."
+            )
+
+    def resized(self, size: Size) -> "Lens":
+        """Return the lens of the whole frame scaled to `size`."""
+        sx, sy = size[0] / self.image_size[0], size[1] / self.image_size[1]
+
+        def moved(x: float, y: float) -> tuple[float, float]:
+            return (x + 0.5) * sx - 0.5, (y + 0.5) * sy - 0.5
+
+        circle = self.circle_px
+        return structs.replace(
+            self,
+            image_size=size,
+            focal_px=(self.focal_px[0] * sx, self.focal_px[1] * sy),
+            centre_px=moved(*self.centre_px),
+            circle_px=circle and (*moved(*circle[:2]), circle[2] * min(sx, sy)),
+            rms_px=self.rms_px and self.rms_px * (sx + sy) / 2,
+        )
