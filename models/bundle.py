@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from hereabouts.models.backends import Runtime
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
@@ -22,8 +23,6 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 _CHECKSUMS = "checksums.json"
-
-Runtime = Literal["onnx", "tflite"]
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,0 +1,45 @@
+"""Tables of `start,end,place`: the labels of a walk, and the segments found in a recording."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from hereabouts.export.tables import read_table, write_table
+from hereabouts.models.names import clean_name
+
+COLUMNS = ("start", "end", "place")
+MAX_SECONDS = 366 * 86400
+
+
+@dataclass(frozen=True)
+class Segment:
+    start_s: float
+    end_s: float
+    place: str | None  # None: no answer, or a stretch left unlabelled
+
+
+def read_labels(path: Path) -> list[Segment]:
+    """Return the segments in time order. They may leave gaps but not overlap."""
+    found = []
+    for row in read_table(path, COLUMNS):
+        start, end, place = row.seconds("start"), row.seconds("end"), row.text("place")
+        if not 0 <= start < end <= MAX_SECONDS:
+            raise row.error(
+                f"runs from {start:g} to {end:g} s. Give times from the start of the "
+                "recording, with the end after the start."
+            )
+        found.append((Segment(start, end, clean_name(place, row.where) if place else None), row))
+    found.sort(key=lambda pair: pair[0].start_s)
+    for (before, _), (after, row) in pairwise(found):
+        if after.start_s < before.end_s:
+            raise row.error(
+                f"starts at {after.start_s:g} s, inside the stretch that ends at "
+                f"{before.end_s:g} s. Give each moment one place."
+            )
+    return [segment for segment, _ in found]
+
+
+def write_labels(path: Path, segments: Iterable[Segment]) -> None:
+    rows = ((round(s.start_s, 3), round(s.end_s, 3), s.place or "") for s in segments)
+    write_table(path, COLUMNS, rows)

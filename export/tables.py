@@ -1,0 +1,117 @@
+"""Read and write CSV tables as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import replacing
+
+MAX_TABLE_BYTES = 20 * 2**20
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # the file and line, for messages
+    cells: dict[str, str]
+    decimal_comma: bool  # the table is one in which a comma can only be a decimal mark
+
+    def error(self, message: str) -> HereaboutsError:
+        return HereaboutsError(f"{self.where}: {message}")
+
+    def text(self, column: str) -> str:
+        text = self.cells[column]
+        return text[1:] if text[:1] == "'" and text[1:].startswith(_FORMULA_STARTS) else text
+
+    def number(self, column: str) -> float:
+        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
+        if not _NUMBER.fullmatch(text):
+            raise self.error(f"{column} is {text!r}, which is not a number. Write it like 12.5.")
+        mark = r"\." if self.decimal_comma else ","
+        if re.fullmatch(rf"[1-9]\d{{0,2}}{mark}\d{{3}}", text):
+            raise self.error(
+                f"{column} is {text!r}, which could be thousands or decimals. "
+                "Write it with no thousands mark, and with one or two decimals."
+            )
+        return float(text.replace(",", "."))
+
+    def seconds(self, column: str) -> float:
+        """Read a time given in seconds, as m:ss or as h:mm:ss."""
+        clock = _CLOCK.fullmatch(self.cells[column])
+        if not clock:
+            return self.number(column)
+        hours, minutes, seconds = clock.groups("0")
+        return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+
+
+def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
+    """Return the rows under the header that holds `columns`, in any order and letter case."""
+    text = _read_text(path)
+    for delimiter in ",;\t":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            lines = [(reader.line_num, [cell.strip() for cell in line]) for line in reader]
+        except csv.Error as error:
+            raise HereaboutsError(f"{path}: is not a CSV table ({error}).") from error
+        for at, (_, cells) in enumerate(lines):
+            header = [cell.casefold() for cell in cells]
+            if set(columns) <= set(header):
+                return _rows(path, header, columns, lines[at + 1 :], delimiter)
+    raise HereaboutsError(f"{path}: no row names the columns. Start it with: {','.join(columns)}")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table in which a spreadsheet takes no text for a formula."""
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for row in rows:
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+                for cell in row
+            )
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise HereaboutsError(f"{path}: cannot be read ({error.strerror}).") from error
+    except UnicodeDecodeError as error:
+        raise HereaboutsError(f"{path}: is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+
+
+def _rows(
+    path: Path,
+    header: list[str],
+    columns: Sequence[str],
+    lines: list[tuple[int, list[str]]],
+    delimiter: str,
+) -> list[Row]:
+    if twice := [column for column in columns if header.count(column) > 1]:
+        raise HereaboutsError(f"{path}: has two columns called {twice[0]}. Keep one.")
+    # Three decimals after a point are plain decimals unless other cells use a decimal comma.
+    decimal_comma = delimiter != "," and any(
+        re.fullmatch(r"\d+,\d+", cell) for _, cells in lines for cell in cells
+    )
+    rows = []
+    for number, cells in lines:
+        if not any(cells) or [cell.casefold() for cell in cells] == header:
+            continue
+        padded = cells + [""] * len(header)
+        found = {column: padded[header.index(column)] for column in columns}
+        row = Row(f"{path}, line {number}", found, decimal_comma)
+        if any(cells[len(header) :]):
+            raise row.error(f"has more cells than the header. Quote text that holds {delimiter!r}.")
+        rows.append(row)
+    return rows

@@ -1,0 +1,16 @@
+"""Inference back ends. They only run tensors; what the tensors mean is decided elsewhere."""
+
+from hereabouts.models.backends.base import Backend, Runtime, Tensor
+
+__all__ = ["Backend", "Runtime", "Tensor", "open_backend"]
+
+
+def open_backend(runtime: Runtime, model: bytes, threads: int = 1) -> Backend:
+    """Load a model from the bytes of its file. Only the runtime that it needs is imported."""
+    if runtime == "tflite":
+        from hereabouts.models.backends.litert import LiteRtBackend
+
+        return LiteRtBackend(model, threads)
+    from hereabouts.models.backends.onnx import OnnxBackend
+
+    return OnnxBackend(model, threads)

@@ -1,0 +1,43 @@
+"""ONNX Runtime, on TensorRT or CUDA where the installed build has them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from numpy.typing import NDArray
+
+from hereabouts.models.backends.base import Tensor
+from hereabouts.models.errors import HereaboutsError
+
+_PREFERRED = ("TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider")
+
+
+class OnnxBackend:
+    def __init__(self, model: bytes, threads: int) -> None:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads spin by default, which drains a battery.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        providers = [name for name in _PREFERRED if name in ort.get_available_providers()]
+        try:
+            self._session = ort.InferenceSession(model, options, providers=providers)
+        except Exception as error:  # its error classes share no narrower base
+            raise HereaboutsError(f"ONNX Runtime cannot load the model: {error}") from error
+        # A provider that fails to start is dropped silently, so ask which is left.
+        provider = self._session.get_providers()[0].removesuffix("ExecutionProvider")
+        self.name = f"ONNX Runtime {ort.__version__} on {provider}"
+        self.inputs = [_describe(tensor) for tensor in self._session.get_inputs()]
+        self.outputs = [_describe(tensor) for tensor in self._session.get_outputs()]
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        results = self._session.run(None, inputs)
+        return {tensor.name: result for tensor, result in zip(self.outputs, results, strict=True)}
+
+
+def _describe(tensor: Any) -> Tensor:
+    kind = tensor.type.removeprefix("tensor(").removesuffix(")")
+    kind = "float32" if kind == "float" else kind
+    shape = tuple(length if isinstance(length, int) else None for length in tensor.shape)
+    return Tensor(tensor.name, shape, np.dtype(kind if kind in np.sctypeDict else object))
