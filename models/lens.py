@@ -119,14 +119,21 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         width, height = self.image_size
         return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(float)
 
+    def sees(self, pixels: Floats) -> Bools:
+        """Tell which of (..., 2) pixels lie within the frame, the image circle and the model."""
+        x, y = pixels[..., 0], pixels[..., 1]
+        (width, height), (fx, fy), (cx, cy) = self.image_size, self.focal_px, self.centre_px
+        live = (x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)
+        reach = _curve(self.model, self.coefficients)[1][-1]
+        live &= ((x - cx) / fx) ** 2 + ((y - cy) / fy) ** 2 <= reach**2
+        if self.circle_px:
+            cx, cy, radius = self.circle_px
+            live &= (x - cx) ** 2 + (y - cy) ** 2 <= radius**2
+        return live
+
     def mask(self) -> Bools:
         """Return (height, width), true where a pixel sees the scene."""
-        grid = self.grid()
-        live = np.isfinite(self.rays(grid)[..., 2])
-        if self.circle_px:
-            x, y, radius = self.circle_px
-            live &= np.hypot(grid[..., 0] - x, grid[..., 1] - y) <= radius
-        return live
+        return self.sees(self.grid())
 
     def fits(self, size: Size) -> bool:
         """Tell whether frames of this size can be the same view at another resolution."""

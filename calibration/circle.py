@@ -1,0 +1,99 @@
+"""Find the rim of a circular fisheye image in ordinary footage."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Image
+
+Circle = tuple[float, float, float]
+
+_WORKING_PX = 360
+_SPOKES = 360
+_RIM_TOLERANCE = 0.012  # of the radius
+_BLACK_BELOW = 48  # grey levels; lens flare and video range lift the dead area this far
+
+
+def find_circle(frames: Iterable[Image]) -> Circle | None:
+    """Return (x, y, radius) in pixels of the image circle, or None when the frame is all picture.
+
+    Frames are uint8, of one size. Ten to thirty that show different things are plenty.
+    """
+    small, scale = [], 1.0
+    for frame in frames:
+        grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+        scale = min(_WORKING_PX / min(grey.shape), 1.0)
+        small.append(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    if not small:
+        return None
+    # A high quantile, not the maximum: one frame with a lamp's flare must not light the dead area.
+    lit = np.sort(small, axis=0)[round(0.8 * (len(small) - 1))]
+    lit = cv2.medianBlur(lit, 3)
+    black = float(np.percentile(lit, 0.5))
+    for level in black + np.array([6, 12, 24, 40, 2]):
+        if black < _BLACK_BELOW and (circle := _rim_at(lit, level)):
+            x, y, radius = circle
+            return (x + 0.5) / scale - 0.5, (y + 0.5) / scale - 0.5, radius / scale
+    return None
+
+
+def _rim_at(lit: Image, level: float) -> Circle | None:
+    """Fit a circle to where brightness last falls to `level`; keep it if it is a lens's rim."""
+    points = _last_lit(lit > level)
+    if len(points) < _SPOKES / 12:
+        return None
+    x, y, radius = circle = _consensus(points)
+    height, width = lit.shape
+    central = abs(x - width / 2) < 0.15 * width and abs(y - height / 2) < 0.15 * height
+    if not central or radius < 0.3 * min(width, height):
+        return None
+    on_rim = points[_on(points, np.array(circle))] - (x, y)
+    quadrants = np.bincount(2 * (on_rim[:, 0] > 0) + (on_rim[:, 1] > 0), minlength=4)
+    if len(on_rim) < 0.6 * len(points) or (quadrants >= 3).sum() < 3:
+        return None
+    rows, columns = np.indices(lit.shape)
+    out = np.hypot(columns - x, rows - y) / radius
+    dead, edge, within = (
+        lit[(out > low) & (out < high)] for low, high in [(1.03, 9), (0.93, 0.97), (0.7, 0.85)]
+    )
+    if dead.size < 0.002 * lit.size or np.mean(dead > level) > 0.1:
+        return None
+    # Vignetting and a torch's beam fade slowly; a rim is a step.
+    floor = np.median(dead)
+    step = np.median(edge) - floor
+    return circle if step > 0.3 * (np.median(within) - floor) else None
+
+
+def _last_lit(lit: Image) -> Floats:
+    """Return the outermost lit pixel on each spoke, leaving out spokes lit to the frame's edge."""
+    height, width = lit.shape
+    turns = np.linspace(0, 2 * np.pi, _SPOKES, endpoint=False)[:, None]
+    reach = np.arange(0, np.hypot(width, height) / 2 + 2, 0.5)
+    x, y = width / 2 + reach * np.cos(turns), height / 2 + reach * np.sin(turns)
+    columns, rows = x.round().astype(int), y.round().astype(int)
+    inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    seen = inside & lit[rows.clip(0, height - 1), columns.clip(0, width - 1)]
+    last = len(reach) - 1 - seen[:, ::-1].argmax(axis=1)
+    spokes = np.flatnonzero(seen.any(axis=1) & (last < inside.sum(axis=1) - 4))
+    return np.column_stack([x[spokes, last[spokes]], y[spokes, last[spokes]]])
+
+
+def _through(points: Floats) -> Floats:
+    """Return (..., 3) least-squares circles through (..., K, 2) points."""
+    terms = np.concatenate([2 * points, np.ones_like(points[..., :1])], axis=-1)
+    fit = (np.linalg.pinv(terms) @ (points**2).sum(axis=-1, keepdims=True))[..., 0]
+    fit[..., 2] = np.sqrt(np.abs(fit[..., 2] + (fit[..., :2] ** 2).sum(axis=-1)))
+    return fit
+
+
+def _on(points: Floats, circles: Floats) -> Floats:
+    distance = np.linalg.norm(points - circles[..., None, :2], axis=-1)
+    return np.abs(distance - circles[..., 2:]) < _RIM_TOLERANCE * circles[..., 2:]
+
+
+def _consensus(points: Floats) -> Circle:
+    triples = np.random.default_rng(0).integers(len(points), size=(300, 3))
+    agreeing = _on(points, _through(points[triples]))
+    x, y, radius = _through(points[agreeing[agreeing.sum(axis=1).argmax()]]).tolist()
+    return x, y, radius
