@@ -1,0 +1,1 @@
+"""Where frames come from: recordings on disk and live cameras."""

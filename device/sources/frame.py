@@ -1,0 +1,26 @@
+"""What every source yields."""
+
+from dataclasses import dataclass
+
+from hereabouts.models.arrays import Image, Size
+from hereabouts.models.errors import HereaboutsError
+
+MAX_SIDE_PX = 16384  # above a 200-megapixel phone photo
+
+
+@dataclass(frozen=True)
+class Frame:
+    t: float  # capture time, in seconds from the start of the source
+    image: Image  # upright, (height, width, 3) uint8 in B, G, R order
+
+    @property
+    def size(self) -> Size:
+        return self.image.shape[1], self.image.shape[0]
+
+
+def check_size(size: Size, what: object) -> None:
+    if max(size) > MAX_SIDE_PX:
+        raise HereaboutsError(
+            f"{what}: is {size[0]}x{size[1]}, past the limit of {MAX_SIDE_PX} pixels a side. "
+            "Scale it down."
+        )

@@ -1,0 +1,66 @@
+"""Tell videos, photos and clutter apart by name."""
+
+import re
+from pathlib import Path
+
+from hereabouts.models.errors import HereaboutsError
+
+RAW_VIDEO_SUFFIXES = {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
+VIDEO_SUFFIXES = RAW_VIDEO_SUFFIXES | {
+    *(".3gp", ".asf", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg"),
+    *(".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m"),
+}
+# HEIC cannot be decoded, but a folder of it deserves a better answer than "no photos".
+PHOTO_SUFFIXES = {
+    *(".avif", ".bmp", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pgm"),
+    *(".png", ".ppm", ".tif", ".tiff", ".webp"),
+}
+_STRAY_NAMES = {"$recycle.bin", "@eadir", "__macosx", "desktop.ini", "lost+found", "thumbs.db"}
+# Sidecars and low-resolution twins that cameras and phones leave beside their videos.
+_STRAY_SUFFIXES = {".aae", ".lrf", ".lrv", ".srt", ".thm", ".xmp"}
+NOTE_SUFFIX = ".camera.json"
+
+
+def is_stray(path: Path) -> bool:
+    """Tell whether a file or folder is hidden, a sidecar or left by an operating system."""
+    name = path.name.lower()
+    return (
+        name.startswith((".", "~$"))
+        or name.endswith(("~", NOTE_SUFFIX))
+        or name in _STRAY_NAMES
+        or path.suffix.lower() in _STRAY_SUFFIXES
+    )
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and not is_stray(path) and not path.is_dir()
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES and not is_stray(path) and not path.is_dir()
+
+
+def listing(folder: Path) -> list[Path]:
+    """Return what a folder holds, less stray entries, with `2.jpg` before `10.jpg`."""
+
+    def natural(path: Path) -> tuple[list[str | int], str]:
+        pieces = re.split(r"([0-9]+)", path.name.casefold())
+        return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], path.name
+
+    try:
+        return sorted((path for path in folder.iterdir() if not is_stray(path)), key=natural)
+    except OSError as error:
+        raise unreadable(folder, error) from error
+
+
+def unreadable(path: Path, error: OSError) -> HereaboutsError:
+    return HereaboutsError(f"{path}: {error.strerror}. Check the path and its permissions.")
+
+
+def read_start(path: Path, count: int = -1) -> bytes:
+    """Return the first `count` bytes of a file, or all of it."""
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise unreadable(path, error) from error

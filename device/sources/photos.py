@@ -1,0 +1,60 @@
+"""Read photos, and put them in time order."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hereabouts.device.sources.frame import check_size
+from hereabouts.device.sources.kinds import read_start
+from hereabouts.models.arrays import Image
+from hereabouts.models.errors import HereaboutsError
+
+_EXIF_BYTES = 2**17
+_EXIF_TIME = re.compile(rb":[01]\d:[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d\x00")  # after the year
+
+
+def read_photo(path: Path, upright: bool = True) -> Image:
+    """Return 8-bit B, G, R pixels, turned by the EXIF tag unless `upright` is false."""
+    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    try:
+        # cv2.imread cannot open every path on Windows.
+        image = cv2.imdecode(np.frombuffer(read_start(path), np.uint8), flags)
+    except cv2.error:
+        image = None
+    if image is None:
+        if path.suffix.lower() in (".heic", ".heif"):
+            raise HereaboutsError(f"{path}: HEIC photos cannot be read. Export them as JPEG.")
+        raise HereaboutsError(
+            f"{path}: is cut off, damaged or not a photo. Copy it again, or remove it."
+        )
+    check_size((image.shape[1], image.shape[0]), path)
+    return image
+
+
+def timed(paths: Sequence[Path]) -> list[tuple[float, Path]]:
+    """Time photos by EXIF if all of them have it, else a second apart in the order given."""
+    dated = [(taken, path) for path in paths if (taken := _taken(path))]
+    dated.sort(key=lambda pair: pair[0])
+    if len(dated) < len(paths) or dated[0][0] == dated[-1][0]:
+        return [(float(index), path) for index, path in enumerate(paths)]
+    photos = []
+    for taken, group in groupby(dated, key=lambda pair: pair[0]):
+        burst = [path for _, path in group]  # shares one second
+        start_s = (taken - dated[0][0]).total_seconds()
+        photos += [(start_s + index / len(burst), path) for index, path in enumerate(burst)]
+    return photos
+
+
+def _taken(path: Path) -> datetime | None:
+    """EXIF keeps when a photo was taken, digitised and last edited, as text; take the earliest."""
+    start = read_start(path, _EXIF_BYTES)
+    texts = [start[match.start() - 4 : match.end() - 1] for match in _EXIF_TIME.finditer(start)]
+    try:
+        return datetime.strptime(min(texts).decode(), "%Y:%m:%d %H:%M:%S")
+    except ValueError:  # none, or the zeros of a clock that was never set
+        return None
