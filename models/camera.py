@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hereabouts.models.errors import HereaboutsError
+
 
 class CameraNote(Struct, frozen=True):
     camera: str  # the sensor or device model
@@ -11,3 +13,15 @@ class CameraNote(Struct, frozen=True):
     crop_px: tuple[int, int, int, int] | None = None  # x, y, width, height on the full sensor
     fov_deg: float | None = None  # nominal, across the upright frame, where the camera is known
     format_version: Literal[1] = 1
+
+    def __str__(self) -> str:
+        crop = ", sensor area {2}x{3} at ({0}, {1})".format(*self.crop_px) if self.crop_px else ""
+        return f"{self.camera}, turned {self.rotation_deg} degrees{crop}"
+
+    def check_same(self, other: "CameraNote", mine: object, theirs: object) -> None:
+        """Refuse another camera, crop or rotation, naming where each note came from."""
+        if str(self) != str(other):
+            raise HereaboutsError(
+                f"{theirs}: is ({other}), but {mine} was made with ({self}). Use the same camera "
+                "and `rotation_deg` throughout, or record and enrol again."
+            )

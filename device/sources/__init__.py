@@ -1,1 +1,1 @@
-"""Where frames come from: recordings on disk and live cameras."""
+"""Frames, and the files they come from: videos, photos and folders of photos."""

@@ -1,0 +1,69 @@
+"""Open the camera that the settings name, as it is mounted."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+from msgspec import structs
+
+from hereabouts.device.cameras.camera import Camera
+from hereabouts.device.cameras.opencv import open_jetson, open_stream, open_usb
+from hereabouts.device.cameras.picamera import PiCamera
+from hereabouts.device.cameras.replay import Replay
+from hereabouts.device.settings import Settings
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.models.arrays import Image
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_USB = r"[0-9]{1,3}|/dev/(video|v4l/).*"
+_STREAM = r"[a-z][a-z0-9+]+://.*"
+
+
+def source_of(settings: Settings) -> str:
+    if settings.source is not None:
+        return str(settings.source)
+    return "picamera" if find_spec("picamera2") else "0"
+
+
+def is_live(source: str) -> bool:
+    return bool(re.fullmatch(f"picamera|jetson|{_USB}|{_STREAM}", source.lower()))
+
+
+def open_camera(settings: Settings) -> Camera:
+    """Open any source as a camera. A file is upright already, and is replayed."""
+    source = source_of(settings)
+    if not is_live(source):
+        return Replay(open_recording(Path(source)))
+    camera: Camera
+    if source.lower() == "picamera":
+        camera = PiCamera()
+    elif source.lower() == "jetson":
+        camera = open_jetson(settings.camera_size)
+    elif re.fullmatch(_USB, source):
+        camera = open_usb(source, settings.camera_size)
+    else:
+        camera = open_stream(source)
+    return _Upright(camera, settings.rotation_deg)
+
+
+class _Upright(Camera):
+    def __init__(self, camera: Camera, rotation_deg: int) -> None:
+        self._camera, self._turn = camera, _TURNS.get(rotation_deg)
+        fov_deg = camera.fov_deg and camera.fov_deg[rotation_deg in (90, 270)]
+        self.note = camera.note and structs.replace(
+            camera.note, rotation_deg=rotation_deg, fov_deg=fov_deg
+        )
+
+    def grab(self) -> float:
+        return self._camera.grab()
+
+    def retrieve(self) -> Image:
+        image = self._camera.retrieve()
+        return image if self._turn is None else cv2.rotate(image, self._turn)
+
+    def set_rate(self, fps: float) -> None:
+        self._camera.set_rate(fps)
+
+    def close(self) -> None:
+        self._camera.close()

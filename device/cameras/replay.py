@@ -1,0 +1,36 @@
+"""A recording that plays the part of a camera: at its own speed, over and over."""
+
+import time
+from collections.abc import Generator
+
+from hereabouts.device.cameras.camera import Camera
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.recording import Recording
+from hereabouts.models.arrays import Image
+
+
+class Replay(Camera):
+    def __init__(self, recording: Recording) -> None:
+        self.note = recording.note
+        self._frames = self._play(recording)
+
+    @staticmethod
+    def _play(recording: Recording) -> Generator[Frame, None, None]:
+        due_s = time.monotonic()
+        while True:
+            last_t = -1 / recording.fps
+            for frame in recording.frames():
+                due_s = max(due_s + min(frame.t - last_t, 1), time.monotonic() - 0.1)
+                last_t = frame.t
+                time.sleep(max(due_s - time.monotonic(), 0))
+                yield Frame(due_s, frame.image)
+
+    def grab(self) -> float:
+        self._frame = next(self._frames)
+        return self._frame.t
+
+    def retrieve(self) -> Image:
+        return self._frame.image
+
+    def close(self) -> None:
+        self._frames.close()

@@ -1,0 +1,1 @@
+"""Publishing to a broker, in the form that Home Assistant discovers."""

@@ -1,0 +1,136 @@
+"""A connection that delivers a message at once or not at all.
+
+Bytes written to a broker that has gone quiet wait in TCP's buffers and arrive late. So every batch
+waits for one round trip first. If that was slow, the batch gives way to the whole current state.
+"""
+
+import logging
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from paho.mqtt.client import Client
+from paho.mqtt.reasoncodes import ReasonCode
+
+from hereabouts.device.logs import say
+from hereabouts.device.mqtt.broker import CONNECT_TIMEOUT_S, explain
+
+FRESH_S = 1.0
+_UNACKNOWLEDGED_MS = 4000  # past this, reconnecting is quicker than TCP's back-off
+# Unsubscribing from nothing is a round trip that paho never queues or repeats.
+_PROBE_TOPIC = "hereabouts/probe"
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: str | bytes
+    retain: bool = False
+
+
+class Link:
+    def __init__(
+        self, client: Client, topics: Sequence[str], everything: Callable[[], list[Message]]
+    ) -> None:
+        """`everything` gives the current state, for each connection; it runs under `lock`."""
+        self.lock = threading.Condition()
+        self.where = f"Broker {client.host}:{client.port}"
+        self.problem: str | None = None  # why the last attempt failed
+        self._client, self._topics, self._everything = client, topics, everything
+        self._connected = self._behind = self._tried = False
+        self._batch: list[Message] = []
+        self._asked_s: float | None = None  # when the round trip under way began
+        client.on_socket_open = _tune
+        client.on_connect = self._on_connect
+        client.on_connect_fail = lambda *_: self._fail(explain(sys.exc_info()[1]))
+        client.on_disconnect = self._on_disconnect
+        client.on_unsubscribe = self._on_answer
+        client.suppress_exceptions = True  # one would end the network thread unnoticed
+
+    def open(self) -> None:
+        self._client.loop_start()
+
+    def await_first_attempt(self) -> bool:
+        """Wait until the first attempt has worked or failed, and tell whether it worked."""
+        with self.lock:
+            self.lock.wait_for(lambda: self._tried, CONNECT_TIMEOUT_S)
+            if not self._tried and not self._connected:
+                self._fail("it does not answer. Check the address and the network.")
+            return self._connected
+
+    def send(self, messages: Sequence[Message]) -> None:
+        with self.lock:
+            if self._connected and messages:
+                self._batch += messages
+                self._ask()
+
+    def send_everything(self) -> None:
+        with self.lock:
+            if self._connected:
+                self._behind = True
+                self._ask()
+
+    def close(self, last: Message | None = None) -> None:
+        """Disconnect. That cancels the will, so `last` takes its place."""
+        with self.lock:
+            self.lock.wait_for(lambda: self._asked_s is None, FRESH_S)
+            if last:
+                self._client.publish(last.topic, last.payload, retain=last.retain)
+            self._connected = False
+            self._client.on_connect = self._client.on_disconnect = None
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _ask(self) -> None:
+        if self._asked_s is None:
+            self._asked_s = time.monotonic()
+            self._client.unsubscribe(_PROBE_TOPIC)
+
+    def _on_answer(self, *_: Any) -> None:
+        with self.lock:
+            if self._asked_s is None or not self._connected:
+                return
+            late = time.monotonic() - self._asked_s > FRESH_S
+            batch = [] if late else self._batch
+            if late or self._behind:
+                batch += self._everything()
+            for message in batch:
+                self._client.publish(message.topic, message.payload, retain=message.retain)
+            self._batch, self._asked_s, self._behind, self._tried = [], None, False, True
+            self.lock.notify_all()
+
+    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
+        if reason.is_failure:
+            self._fail(explain(reason))
+            return
+        say(f"{self.where}: connected.", logging.INFO)
+        with self.lock:
+            self._connected, self.problem = True, None
+            if self._topics:  # what these retain arrives before the round trip ends
+                client.subscribe([(topic, 0) for topic in self._topics])
+            self.send_everything()
+
+    def _on_disconnect(self, *_: Any) -> None:
+        with self.lock:
+            if self._connected:
+                self._fail(
+                    "the connection was lost. If that repeats every few seconds, another device "
+                    "has this one's name; give each its own."
+                )
+            elif not self.problem:
+                self._fail("it hung up. Check that this is its MQTT port; use mqtts:// for TLS.")
+
+    def _fail(self, problem: str) -> None:
+        say(f"{self.where}: {problem}")
+        with self.lock:
+            self._connected, self._batch, self._asked_s = False, [], None
+            self.problem, self._tried = problem, True
+            self.lock.notify_all()
+
+
+def _tune(client: Client, userdata: Any, connection: Any) -> None:
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNACKNOWLEDGED_MS)

@@ -1,0 +1,120 @@
+"""Keep the topics under `hereabouts/NAME/` true."""
+
+import time
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from paho.mqtt.client import MQTTMessage
+
+from hereabouts.device.mqtt import discovery
+from hereabouts.device.mqtt.broker import new_client
+from hereabouts.device.mqtt.link import Link, Message
+from hereabouts.device.settings import Settings
+from hereabouts.device.status import Diagnostics, Status
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import Event, NextObjectEvent
+
+# Home Assistant subscribes a moment after discovery, and no state is retained for it to find.
+_REPEATS_S = (1.0, 2.5)
+_SWITCH = {True: "ON", False: "OFF", None: "None"}
+
+
+def wearer_name(text: str) -> str:
+    name = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(name) <= 64 or not name.isprintable() or set(name) & set("/+#"):
+        raise HereaboutsError(
+            f"The name {name!r} cannot be part of a topic. Use 1 to 64 characters without / + #."
+        )
+    return name
+
+
+class Publisher:
+    """Call `update` on every turn of the loop. Nothing here waits for the network."""
+
+    def __init__(self, settings: Settings, on_pause: Callable[[bool], None]) -> None:
+        self._name = wearer_name(settings.name)
+        self._root = f"hereabouts/{self._name}"
+        self._on_pause = on_pause
+        self._status = Status()
+        self._config = b""  # the last discovery payload, from this run or an earlier one
+        self._repeats_s: list[float] = []
+        identifier = discovery.device_id(self._name)
+        self._config_topic = f"{settings.discovery_prefix}/device/{identifier}/config"
+        self._birth_topic = f"{settings.discovery_prefix}/status"
+        self._command_topic = f"{self._root}/paused/set"
+        self._will = Message(f"{self._root}/availability", "offline", retain=True)
+        # With a fixed id, a new connection ends the old one, whose will cannot then come late.
+        client = new_client(settings, identifier)
+        client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
+        client.on_message = self._on_message
+        topics = (self._config_topic, self._birth_topic, self._command_topic)
+        self.link = Link(client, topics, self._everything)
+
+    def __enter__(self) -> "Publisher":
+        self.link.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.link.close(self._will)
+
+    def update(self, status: Status, events: Sequence[Event] = ()) -> None:
+        with self.link.lock:
+            before, self._status = self._status, status
+            now_s = time.monotonic()
+            if status.manifest is not before.manifest:
+                self.link.send_everything()
+            elif self._repeats_s and now_s >= self._repeats_s[0]:
+                later_s = [due_s for due_s in self._repeats_s if due_s > now_s]
+                self._repeats_s = later_s or [now_s + discovery.HEARTBEAT_S]
+                self.link.send(self._state(status))
+            elif status != before:
+                # Coming online shows the old values again, so all of them go first.
+                sent = self._state(before) if before.online else []
+                self.link.send([message for message in self._state(status) if message not in sent])
+            self.link.send([self._next_object(e) for e in events if isinstance(e, NextObjectEvent)])
+
+    def diagnose(self, diagnostics: Diagnostics) -> None:
+        self.link.send([Message(f"{self._root}/diagnostics", msgspec.json.encode(diagnostics))])
+
+    def _next_object(self, event: NextObjectEvent) -> Message:
+        fields = {"event_type": event.object, "confidence": event.confidence, "box": event.box}
+        return Message(f"{self._root}/next_object", msgspec.json.encode(fields))
+
+    def _state(self, status: Status) -> list[Message]:
+        values = {
+            "place": str(status.place),
+            "worn": _SWITCH[status.worn],
+            "paused": _SWITCH[status.paused],
+        }
+        if status.manifest and status.manifest.counts_people:
+            values["people"] = str(status.people)
+        messages = [Message(f"{self._root}/{topic}", value) for topic, value in values.items()]
+        return [*messages, self._will._replace(payload="online") if status.online else self._will]
+
+    def _everything(self) -> list[Message]:
+        messages = []
+        if manifest := self._status.manifest:
+            previous = self._config
+            self._config = discovery.config(self._name, manifest, previous)
+            if self._config != previous:  # Home Assistant fails if the current option is removed
+                messages.append(Message(f"{self._root}/place", "None"))
+            messages.append(Message(self._config_topic, self._config, retain=True))
+        self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]
+        return messages + self._state(self._status)
+
+    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
+        word = message.payload.strip().upper()
+        if message.topic == self._config_topic and message.retain:
+            with self.link.lock:
+                self._config = bytes(message.payload)
+        elif message.topic == self._birth_topic and word == b"ONLINE":
+            self.link.send_everything()
+        # A retained command is an old one, and must never restart the camera.
+        elif (
+            message.topic == self._command_topic and not message.retain and word in (b"ON", b"OFF")
+        ):
+            self._on_pause(word == b"ON")
+            with self.link.lock:  # answer even if nothing changes, so that a switch springs back
+                self._repeats_s = sorted([time.monotonic() + _REPEATS_S[0], *self._repeats_s[-2:]])

@@ -1,0 +1,106 @@
+"""Everything that can be set, and the TOML file that sets it."""
+
+import difflib
+import os
+import socket
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from hereabouts.device.logs import log
+from hereabouts.models.errors import HereaboutsError
+
+SYSTEM_FILE = Path("/etc/hereabouts/hereabouts.toml")
+SYSTEM_STATE_DIR = Path("/var/lib/hereabouts")
+
+_Side = Annotated[int, Meta(ge=16, le=16384)]
+_Pin = Annotated[int, Meta(ge=0, le=27)]
+_PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
+
+
+def _default_state_dir() -> Path:
+    if chosen := os.environ.get("HEREABOUTS_STATE_DIR"):
+        return Path(chosen)
+    return SYSTEM_STATE_DIR if SYSTEM_STATE_DIR.is_dir() else Path.home() / ".hereabouts"
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The keys of the settings file. docs/running.md describes each."""
+
+    name: str = field(default_factory=lambda: socket.gethostname().partition(".")[0])
+    bundle: Path | None = None
+    source: str | int | None = None  # None: the Pi's camera module if there is one, else camera 0
+    rotation_deg: Literal[0, 90, 180, 270] = 0  # clockwise, to make a camera's frames upright
+    camera_size: tuple[_Side, _Side] | None = None
+    fps: Annotated[float, Meta(ge=0.1, le=240)] = 10
+    threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    private_places: tuple[str, ...] = ()
+    unworn_after_s: Annotated[float, Meta(ge=10)] = 180
+    mqtt: str | None = None
+    mqtt_username: str | None = None
+    mqtt_password_file: Path | None = None
+    mqtt_ca_file: Path | None = None
+    discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+    button_gpio: _Pin | None = None
+    light_gpio: _Pin | None = None
+    state_dir: Path = field(default_factory=_default_state_dir)
+
+
+def system_file() -> Path | None:
+    """Return the installed service's settings file, if this machine has one."""
+    return SYSTEM_FILE if SYSTEM_FILE.parent.is_dir() else None
+
+
+def load_settings(path: Path | None, **overrides: Any) -> Settings:
+    """Read a settings file, if given, and lay the overrides that are not None over it."""
+    table = {}
+    if path:
+        table = _read_table(path)
+        _convert(table, path)
+        log.info("Settings: %s", path)
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return _convert(table | given, "An option")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise HereaboutsError(
+            f"{path}: {error.strerror}. Check the path and its permissions."
+        ) from error
+    except UnicodeError:
+        raise HereaboutsError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    try:
+        written = msgspec.toml.decode(read_text(path))
+    except msgspec.DecodeError as error:
+        raise HereaboutsError(
+            f"{path}: is not valid TOML: {error}. Write one `key = value` a line, with text in "
+            "straight quotes, Windows paths in single ones and a point in decimals."
+        ) from error
+    table = {}
+    for spelling, value in written.items():
+        key = spelling.lower().replace("-", "_")
+        if key not in Settings.__struct_fields__:
+            near = difflib.get_close_matches(key, Settings.__struct_fields__, n=1)
+            known = ", ".join(Settings.__struct_fields__)
+            hint = f"Did you mean `{near[0]}`?" if near else f"The keys are: {known}."
+            raise HereaboutsError(f"{path}: `{spelling}` is not a setting. {hint}")
+        if key in table or isinstance(value, dict):
+            raise HereaboutsError(f"{path}: give `{key}` once, as `{key} = value`, in no section.")
+        is_path = key in _PATHS and isinstance(value, str)
+        table[key] = path.parent / os.path.expanduser(value) if is_path else value  # noqa: PTH111
+    return table
+
+
+def _convert(table: dict[str, Any], where: object) -> Settings:
+    try:
+        return msgspec.convert(table, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("`$.", "`")
+        raise HereaboutsError(f"{where}: {cause}. Correct that value.") from error

@@ -1,0 +1,51 @@
+import pytest
+from msgspec import structs
+
+from hereabouts.device import live, logs, shelf
+from hereabouts.device.cameras import feed
+from hereabouts.device.settings import Settings
+from tests.device import rig
+from tests.mosquitto import Mosquitto, Subscriber
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEREABOUTS_STATE_DIR", str(tmp_path / "state"))
+    logs._say.cache_clear()
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Shorten the loop's waits. benchmarks/faults.py keeps the real ones."""
+    monkeypatch.setattr(live, "TICK_S", 0.02)
+    monkeypatch.setattr(live, "STALLED_AFTER_S", 0.2)
+    monkeypatch.setattr(live, "OFFLINE_AFTER_S", 0.7)
+    monkeypatch.setattr(shelf, "SETTLE_S", 0.05)
+    monkeypatch.setattr(feed, "REOPEN_AFTER_S", 0.05)
+
+
+@pytest.fixture
+def world():
+    return rig.World()
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(name="anna", bundle=rig.save_bundle(tmp_path / "home.zip"), source=0, fps=30)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture
+def heard(broker):
+    with Subscriber(broker.port) as subscriber:
+        yield subscriber
+
+
+@pytest.fixture
+def networked(settings, broker):
+    return structs.replace(settings, mqtt=broker.url)

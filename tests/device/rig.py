@@ -1,0 +1,144 @@
+"""A camera and a recogniser that do as they are told, around the real loop."""
+
+import threading
+import time
+from contextlib import closing
+
+import cv2
+import numpy as np
+
+from hereabouts.device.board import Board
+from hereabouts.device.cameras.camera import Camera
+from hereabouts.device.loop import Parts, steps
+from hereabouts.device.status import Status
+from hereabouts.models.bundle import Bundle, Manifest, write_bundle
+from hereabouts.models.camera import CameraNote
+from hereabouts.models.events import NextObjectEvent, PeopleEvent, PlaceEvent
+from hereabouts.models.lens import Lens
+
+SIZE = (160, 120)
+LENS = Lens.from_fov(SIZE, 120)
+NOTE = CameraNote("stand-in")
+HOLD_S = 0.5
+
+
+def manifest(places=("desk", "sink"), **fields):
+    return Manifest(runtime="onnx", lens=fields.pop("lens", LENS), places=places, **fields)
+
+
+def save_bundle(path, places=("desk", "sink"), **fields):
+    write_bundle(Bundle(manifest(places, **fields), {}), path)
+    return path
+
+
+def texture(size=SIZE, seed=0):
+    coarse = np.random.default_rng(seed).integers(0, 256, (18, 24, 3), np.uint8)
+    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
+
+
+class World:
+    """What the wearer is doing, and what state the camera is in."""
+
+    def __init__(self):
+        self.place, self.people, self.reaching = "desk", 0, []
+        self.moving, self.plugged, self.note = True, True, NOTE
+        self.flowing = threading.Event()  # cleared, the driver hangs
+        self.flowing.set()
+        self.opens = self.open_now = 0
+        self.rates = []
+
+    def open_camera(self, settings):
+        self.opens += 1
+        if not self.plugged:
+            raise OSError("No such device")
+        return _Camera(self)
+
+    def parts(self, **more):
+        return Parts(self.open_camera, lambda bundle, _, private: Scripted(bundle, self), **more)
+
+
+class _Camera(Camera):
+    def __init__(self, world):
+        self._world, self.note, self._image = world, world.note, texture()
+        world.open_now += 1
+
+    def grab(self):
+        time.sleep(1 / 60)
+        self._world.flowing.wait()
+        if not self._world.plugged:
+            raise OSError("No such device")
+        return time.monotonic()
+
+    def retrieve(self):
+        shift = round(time.monotonic() * 20) % SIZE[0] if self._world.moving else 0
+        return np.roll(self._image, shift, axis=1)
+
+    def set_rate(self, fps):
+        self._world.rates.append(fps)
+
+    def close(self):
+        self._world.open_now -= 1
+
+
+class Scripted:
+    """Answers with the truth about the world, whatever the frame shows."""
+
+    backend_name = "a script"
+    blind_reason = None
+
+    def __init__(self, bundle, world):
+        self.manifest, self._world = bundle.manifest, world
+        self.analysed, self._place, self._people, self._t = 0, None, None, -1.0
+
+    def see(self, t, image):
+        assert t > self._t
+        self._t, self.analysed = t, self.analysed + 1
+        known = self._world.place in (*self.manifest.places, None)
+        events = self._answer(t, self._world.place if known else "elsewhere")
+        if self.manifest.counts_people and self._people != self._world.people:
+            self._people = self._world.people
+            events.append(PeopleEvent(t, self._people))
+        while self._world.reaching:
+            events.append(NextObjectEvent(t, self._world.reaching.pop(), 0.8, (1, 2, 3, 4)))
+        return events
+
+    def wait(self, t):
+        return self.forget(t) if t - self._t > HOLD_S else []
+
+    def forget(self, t):
+        return self._answer(t, None)
+
+    def _answer(self, t, place):
+        changed, self._place = place != self._place, place
+        return [PlaceEvent(t, place, 1.0)] if changed else []
+
+
+class Device:
+    """The loop, on a thread."""
+
+    def __init__(self, settings, world, service=True, board=None):
+        self.status, self.events, self.error = Status(), [], None
+        self._steps = steps(settings, service=service, parts=world.parts(board=board or Board()))
+        self._stop = False
+        self._thread = threading.Thread(target=self._run)
+
+    def _run(self):
+        try:
+            with closing(self._steps):
+                for step in self._steps:
+                    self.events += step.events
+                    self.status = step.status
+                    if self._stop:
+                        break
+        except Exception as error:
+            self.error = error
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop = True
+        self._thread.join()
+        if self.error:
+            raise self.error
