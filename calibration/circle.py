@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image
-
-Circle = tuple[float, float, float]
+from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.lens import Circle
 
 _WORKING_PX = 360
 _SPOKES = 360
@@ -15,22 +14,31 @@ _RIM_TOLERANCE = 0.012  # of the radius
 _BLACK_BELOW = 48  # grey levels; lens flare and video range lift the dead area this far
 
 
-def find_circle(frames: Iterable[Image]) -> Circle | None:
-    """Return (x, y, radius) in pixels of the image circle, or None when the frame is all picture.
+def shrunk(frame: Image) -> Image:
+    """Return as much of a uint8 frame as `find_circle` looks at."""
+    grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    scale = min(_WORKING_PX / min(grey.shape), 1.0)
+    return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
-    Frames are uint8, of one size. Ten to thirty that show different things are plenty.
+
+def find_circle(frames: Iterable[Image], size: Size | None = None) -> Circle | None:
+    """Return the image circle, or None when the frame is all picture.
+
+    Frames are uint8, of one size; ten to thirty that show different things are plenty. The answer
+    is in their pixels, or in those of `size` if they were reduced from it.
     """
-    small, scale = [], 1.0
+    small = []
     for frame in frames:
-        grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
-        scale = min(_WORKING_PX / min(grey.shape), 1.0)
-        small.append(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
-    if not small:
+        size = size or (frame.shape[1], frame.shape[0])
+        small.append(shrunk(frame))
+    if not (small and size):
         return None
     # A high quantile, not the maximum: one frame with a lamp's flare must not light the dead area.
     lit = np.sort(small, axis=0)[round(0.8 * (len(small) - 1))]
     lit = cv2.medianBlur(lit, 3)
+    scale = lit.shape[1] / size[0]
     black = float(np.percentile(lit, 0.5))
+    # The lowest level comes last: it finds the rim in a dim room, but follows flare in a lit one.
     for level in black + np.array([6, 12, 24, 40, 2]):
         if black < _BLACK_BELOW and (circle := _rim_at(lit, level)):
             x, y, radius = circle

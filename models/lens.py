@@ -20,6 +20,8 @@ Model = Literal[
     "kannala_brandt",
 ]
 
+Circle = tuple[float, float, float]  # x, y and radius, in pixels
+
 # Encoders round sizes to a multiple of 2 to 16 pixels, which is not another crop.
 SHAPE_TOLERANCE = 0.015
 
@@ -71,7 +73,7 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     focal_px: tuple[float, float]
     centre_px: tuple[float, float]
     coefficients: tuple[float, ...] = ()
-    circle_px: tuple[float, float, float] | None = None  # x, y, radius of a circular image
+    circle_px: Circle | None = None  # the rim of a circular image
     rms_px: float | None = None
 
     def __post_init__(self) -> None:
@@ -79,13 +81,20 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         if len(self.coefficients) != wanted:
             raise ValueError(f"a {self.model} lens takes {wanted} coefficients")
         numbers = [*self.focal_px, *self.centre_px, *self.coefficients, *(self.circle_px or ())]
-        if not np.isfinite(numbers).all() or min(*self.image_size, *self.focal_px) <= 0:
+        lengths = [*self.image_size, *self.focal_px, *(self.circle_px or ())[2:]]
+        if not np.isfinite(numbers).all() or min(lengths) <= 0:
             raise ValueError("sizes and focal lengths must be positive, and all numbers finite")
 
     @classmethod
     def from_fov(cls, size: Size, horizontal_deg: float, model: Model = "equidistant") -> "Lens":
         """Return an ideal, centred lens that sees `horizontal_deg` across the frame."""
         width, height = size
+        widest = round(2 * np.degrees(_curve(model, ())[0][-1]))
+        if not 0 < horizontal_deg < widest:
+            raise HereaboutsError(
+                f"A field of view of {horizontal_deg:g} degrees is not possible. Give more than 0 "
+                f"and less than {widest}."
+            )
         focal = width / 2 / float(radius_at(model, (), np.asarray(np.radians(horizontal_deg / 2))))
         return cls(model, size, (focal, focal), ((width - 1) / 2, (height - 1) / 2))
 
@@ -98,8 +107,7 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         """Turn (..., 2) pixels into (..., 3) unit rays; NaN where the model does not reach."""
         offsets = (np.asarray(pixels, float) - self.centre_px) / self.focal_px
         radius = np.hypot(offsets[..., 0], offsets[..., 1])[..., None]
-        angles, radii = _curve(self.model, self.coefficients)
-        angle = np.interp(radius, radii, angles, right=np.nan)
+        angle = self.angle_at(radius)
         sideways = offsets * np.sin(angle) / np.maximum(radius, 1e-12)
         return np.concatenate([sideways, np.cos(angle)], axis=-1)
 
@@ -124,12 +132,55 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         x, y = pixels[..., 0], pixels[..., 1]
         (width, height), (fx, fy), (cx, cy) = self.image_size, self.focal_px, self.centre_px
         live = (x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)
-        reach = _curve(self.model, self.coefficients)[1][-1]
-        live &= ((x - cx) / fx) ** 2 + ((y - cy) / fy) ** 2 <= reach**2
+        live &= ((x - cx) / fx) ** 2 + ((y - cy) / fy) ** 2 <= self.reach**2
         if self.circle_px:
             cx, cy, radius = self.circle_px
             live &= (x - cx) ** 2 + (y - cy) ** 2 <= radius**2
         return live
+
+    @property
+    def rim_radius(self) -> float:
+        """The distance from the centre, in focal lengths, of the farthest pixel in the picture."""
+        far = np.maximum(self.centre_px, np.subtract(self.image_size, 1) - self.centre_px)
+        radius = np.hypot(*(far / self.focal_px))
+        if self.circle_px:
+            x, y, circle = self.circle_px
+            off_centre = np.hypot(x - self.centre_px[0], y - self.centre_px[1])
+            radius = min(radius, (circle + off_centre) / min(self.focal_px))
+        return float(radius)
+
+    @property
+    def reach(self) -> float:
+        """The distance from the centre, in focal lengths, at `max_angle_rad`."""
+        return float(_curve(self.model, self.coefficients)[1][-1])
+
+    @property
+    def turns_back(self) -> bool:
+        """Whether the projection stops rising inside the picture, as no real lens does."""
+        return self.reach < self.rim_radius and self.max_angle_rad < 3.14
+
+    def angle_at(self, radius: Floats | float) -> Floats:
+        """Invert `radius_at`; NaN past `reach`."""
+        angles, radii = _curve(self.model, self.coefficients)
+        return np.asarray(np.interp(radius, radii, angles, right=np.nan))
+
+    def fov_deg(self) -> tuple[float, float]:
+        """Return the angles seen across and down the picture, through its centre."""
+        sides = np.array([np.add(self.centre_px, 0.5), np.subtract(self.image_size, 0.5)])
+        sides[1] -= self.centre_px
+        if self.circle_px:
+            sides = np.minimum(sides, self.circle_px[2])
+        across, down = self.angle_at(np.minimum(sides / self.focal_px, self.reach)).sum(axis=0)
+        return float(np.degrees(across)), float(np.degrees(down))
+
+    def describe(self) -> str:
+        """Return one line for the user."""
+        (width, height), (across, down) = self.image_size, self.fov_deg()
+        circle = f", in a circle of radius {self.circle_px[2]:.0f} px" if self.circle_px else ""
+        return (
+            f"Lens: {self.model}, {width}x{height}, {across:.1f} degrees across and "
+            f"{down:.1f} down{circle}"
+        )
 
     def mask(self) -> Bools:
         """Return (height, width), true where a pixel sees the scene."""

@@ -1,0 +1,1 @@
+"""Calibration and lens-adaptive features, beside OpenCV and the thesis."""
