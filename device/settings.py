@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from hereabouts.device.files import read_text
 from hereabouts.device.logs import log
 from hereabouts.models.errors import HereaboutsError
 
@@ -62,17 +63,6 @@ def load_settings(path: Path | None, **overrides: Any) -> Settings:
         log.info("Settings: %s", path)
     given = {key: value for key, value in overrides.items() if value is not None}
     return _convert(table | given, "An option")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise HereaboutsError(
-            f"{path}: {error.strerror}. Check the path and its permissions."
-        ) from error
-    except UnicodeError:
-        raise HereaboutsError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _read_table(path: Path) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from hereabouts.device.settings import Settings, read_text
+from hereabouts.device.files import read_text
+from hereabouts.device.settings import Settings
 from hereabouts.models.errors import HereaboutsError
 
 # A broker sends the will after 1.5 times this, and Mosquitto 2.0 looks only every 5 s.

@@ -5,6 +5,7 @@ import os
 import cv2
 
 _LOG_LEVEL_SILENT = 0
+_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 
 
 def silence_opencv() -> None:
@@ -15,10 +16,19 @@ def silence_opencv() -> None:
         getattr(cv2.utils, "logging", cv2).setLogLevel(_LOG_LEVEL_SILENT)
 
 
-def open_ffmpeg(address: str, *properties: int) -> cv2.VideoCapture:
-    """Open with one decoding thread, since more cost more CPU in all and delay each frame."""
+def open_ffmpeg(address: str, *properties: int, sparse: bool = False) -> cv2.VideoCapture:
+    """Open with one decoding thread, since more cost more CPU in all and delay each frame.
+
+    `sparse` lets OpenCV 5 leave undecoded the frames that no other frame refers to.
+    """
     silence_opencv()
     threads = (cv2.CAP_PROP_N_THREADS, 1) if hasattr(cv2, "CAP_PROP_N_THREADS") else ()
-    capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*threads, *properties])
+    if sparse := sparse and _OPTIONS not in os.environ:
+        os.environ[_OPTIONS] = "avdiscard;nonref"  # there is no other way to pass it
+    try:
+        capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*threads, *properties])
+    finally:
+        if sparse:
+            os.environ.pop(_OPTIONS, None)
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not the default in every release
     return capture

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from hereabouts.models.errors import HereaboutsError
+from hereabouts.device.files import unreadable
 
 RAW_VIDEO_SUFFIXES = {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
 VIDEO_SUFFIXES = RAW_VIDEO_SUFFIXES | {
@@ -51,16 +51,3 @@ def listing(folder: Path) -> list[Path]:
         return sorted((path for path in folder.iterdir() if not is_stray(path)), key=natural)
     except OSError as error:
         raise unreadable(folder, error) from error
-
-
-def unreadable(path: Path, error: OSError) -> HereaboutsError:
-    return HereaboutsError(f"{path}: {error.strerror}. Check the path and its permissions.")
-
-
-def read_start(path: Path, count: int = -1) -> bytes:
-    """Return the first `count` bytes of a file, or all of it."""
-    try:
-        with path.open("rb") as file:
-            return file.read(count)
-    except OSError as error:
-        raise unreadable(path, error) from error

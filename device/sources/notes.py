@@ -4,7 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from hereabouts.device.sources.kinds import NOTE_SUFFIX, read_start
+from hereabouts.device.files import read_text
+from hereabouts.device.sources.kinds import NOTE_SUFFIX
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
@@ -19,8 +20,8 @@ def read_note(clip: Path) -> CameraNote | None:
     if not path.exists():
         return None
     try:
-        return msgspec.json.decode(read_start(path).decode("utf-8-sig"), type=CameraNote)
-    except (msgspec.DecodeError, UnicodeError) as error:
+        return msgspec.json.decode(read_text(path), type=CameraNote)
+    except msgspec.DecodeError as error:
         raise HereaboutsError(
             f"{path}: is not a camera note ({error}). Copy it from the device again, or delete it."
         ) from error

@@ -9,8 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from hereabouts.device.files import reading
+from hereabouts.device.sources.ffmpeg import silence_opencv
 from hereabouts.device.sources.frame import check_size
-from hereabouts.device.sources.kinds import read_start
 from hereabouts.models.arrays import Image
 from hereabouts.models.errors import HereaboutsError
 
@@ -21,9 +22,10 @@ _EXIF_TIME = re.compile(rb":[01]\d:[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d\x00")  # afte
 def read_photo(path: Path, upright: bool = True) -> Image:
     """Return 8-bit B, G, R pixels, turned by the EXIF tag unless `upright` is false."""
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    silence_opencv()
     try:
-        # cv2.imread cannot open every path on Windows.
-        image = cv2.imdecode(np.frombuffer(read_start(path), np.uint8), flags)
+        with reading(path) as file:  # cv2.imread cannot open every path on Windows
+            image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
@@ -52,7 +54,8 @@ def timed(paths: Sequence[Path]) -> list[tuple[float, Path]]:
 
 def _taken(path: Path) -> datetime | None:
     """EXIF keeps when a photo was taken, digitised and last edited, as text; take the earliest."""
-    start = read_start(path, _EXIF_BYTES)
+    with reading(path) as file:
+        start = file.read(_EXIF_BYTES)
     texts = [start[match.start() - 4 : match.end() - 1] for match in _EXIF_TIME.finditer(start)]
     try:
         return datetime.strptime(min(texts).decode(), "%Y:%m:%d %H:%M:%S")

@@ -1,15 +1,17 @@
 """A video, a photo or a folder of photos, read on its own timestamps."""
 
-import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 
 import cv2
 
-from hereabouts.device.sources import kinds
+from hereabouts.device.files import reading
+from hereabouts.device.logs import say
+from hereabouts.device.sources import headers, kinds
 from hereabouts.device.sources.ffmpeg import open_ffmpeg
 from hereabouts.device.sources.frame import Frame, check_size
 from hereabouts.device.sources.notes import read_note
@@ -17,10 +19,9 @@ from hereabouts.device.sources.photos import read_photo, timed
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.errors import HereaboutsError
 
-log = logging.getLogger(__name__)
-
 RAW_FPS = 30.0  # the default of rpicam-vid
-_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_MAX_DAMAGED_FRAMES = 300  # in a row
+_SPARSE_ABOVE = 4  # frames for each one wanted; encoders seldom leave so many in a row unreferenced
 
 # A capture time, and a way to get its pixels that holds until the next one is drawn.
 _Pending = tuple[float, Callable[[], Image]]
@@ -28,22 +29,24 @@ _Pending = tuple[float, Callable[[], Image]]
 
 class Recording(ABC):
     size: Size  # upright; of the first photo, where there are several
-    frame_count: int
-    duration_s: float
+    fps: float  # the mean rate
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.note = read_note(path)
 
     @property
-    def fps(self) -> float:
-        """The mean frame rate."""
-        return self.frame_count / self.duration_s
+    @abstractmethod
+    def frame_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def duration_s(self) -> float: ...
 
     def frames(self, max_fps: float | None = None) -> Iterator[Frame]:
         """Yield frames from the start: all, or the first in each 1 / `max_fps` seconds."""
         last_slot = -1
-        for t, pixels in self._pending():
+        for t, pixels in self._pending(max_fps or math.inf):
             if max_fps:
                 # Containers round their timestamps, so a frame may be a little early for its slot.
                 slot = math.floor(t * max_fps + min(max_fps / self.fps, 1) / 4)
@@ -53,7 +56,7 @@ class Recording(ABC):
             yield Frame(t, pixels())
 
     @abstractmethod
-    def _pending(self) -> Iterator[_Pending]: ...
+    def _pending(self, max_fps: float) -> Iterator[_Pending]: ...
 
 
 class Photos(Recording):
@@ -61,60 +64,80 @@ class Photos(Recording):
         super().__init__(path)
         self.photos = timed(files)
         self.size = Frame(0, read_photo(self.photos[0][1])).size
-        self.frame_count = len(files)
-        self.duration_s = self.photos[-1][0] + 1
+        self.fps = self.frame_count / self.duration_s
 
-    def _pending(self) -> Iterator[_Pending]:
+    @property
+    def frame_count(self) -> int:
+        return len(self.photos)
+
+    @property
+    def duration_s(self) -> float:
+        return self.photos[-1][0] + 1
+
+    def _pending(self, max_fps: float) -> Iterator[_Pending]:
         return ((t, partial(read_photo, file)) for t, file in self.photos)
 
 
 class Video(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        start = kinds.read_start(path, 256)
+        self._raw = path.suffix.lower() in kinds.RAW_VIDEO_SUFFIXES  # has no timestamps
+        with reading(path) as file:
+            if not self._raw and headers.declared_bytes(file) > path.stat().st_size:
+                raise HereaboutsError(f"{path}: is cut off. Copy or record it again.")
+            raw_fps = self._raw and headers.h264_fps(file)
+            self._edited_s = headers.edited_duration_s(file)
         capture = self._open()
-        self.size = (
-            int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
-            int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)),
-        )
-        check_size(self.size, path)
-        stated_count, stated_fps = map(capture.get, (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
-        # Headers guess, or still describe what was cut off, so count the undecoded packets.
-        capture.set(cv2.CAP_PROP_FORMAT, -1)
-        self.frame_count, last_s = 0, 0.0
-        while capture.grab():
-            self.frame_count += 1
-            last_s = max(last_s, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-        capture.release()
-        if not self.frame_count or min(*self.size, stated_fps) <= 0:
+        width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        self.size = int(width), int(height)
+        self.fps = (raw_fps or RAW_FPS) if self._raw else capture.get(cv2.CAP_PROP_FPS)
+        is_text = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")  # as art
+        if is_text or not min(width, height, self.fps) > 0:
             raise self._undecodable()
-        self._untimed = path.suffix.lower() in kinds.RAW_VIDEO_SUFFIXES
-        if self._untimed:
-            self.duration_s = self.frame_count / RAW_FPS
-            log.warning(
-                "%s: a raw stream has no timestamps, so it is taken as %g frames a second. For "
-                "another rate: ffmpeg -r RATE -i FILE -c copy FILE.mp4",
-                *(path, RAW_FPS),
+        check_size(self.size, path)
+        if self._raw and not raw_fps:
+            say(
+                f"{path}: states no frame rate, so {RAW_FPS:g} a second is assumed. For another: "
+                "ffmpeg -r RATE -i FILE -c copy FILE.mp4"
             )
-            return
-        self.duration_s = last_s + 1 / stated_fps
-        if _MATROSKA_SEGMENT in start:  # whose stated length may be that of the sound
-            cut_off = path.stat().st_size < _matroska_bytes(start)
-        else:
-            missing_s = stated_count / stated_fps - self.duration_s
-            cut_off = self.frame_count < stated_count and missing_s > 1.5 / stated_fps
-        if cut_off:
-            raise HereaboutsError(
-                f"{path}: is cut off after {self.duration_s:.1f} s. Copy or record it again, or "
-                "keep what is there with: ffmpeg -i FILE -c copy mended.mp4"
-            )
+        # The top byte of a planar format's code is its bit depth.
+        ten_bit = int(capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)) >> 24 == 10
+        if ten_bit and cv2.__version__.startswith("4."):
+            say(f"{path}: if this is HDR, OpenCV 4 leaves its colours pale. Use OpenCV 5 for it.")
 
-    def _open(self) -> cv2.VideoCapture:
-        # An absolute path cannot be mistaken for a URL.
-        return open_ffmpeg(str(self.path.absolute()))
+    @property
+    def frame_count(self) -> int:
+        return self._extent[0]
 
-    def _pending(self) -> Iterator[_Pending]:
+    @property
+    def duration_s(self) -> float:
+        return self._extent[1]
+
+    @cached_property
+    def _extent(self) -> tuple[int, float]:
+        """Headers only guess at these, so go through the packets without decoding them."""
         capture = self._open()
+        capture.set(cv2.CAP_PROP_FORMAT, -1)
+        packets, last_s = 0, 0.0
+        while capture.grab():
+            last_s = max(last_s, self._stamp_s(capture, packets))
+            packets += 1
+        if not packets:
+            raise self._undecodable()
+        duration_s = last_s + 1 / self.fps
+        if self._edited_s and self._edited_s < duration_s - 1 / self.fps:
+            return max(round(packets * self._edited_s / duration_s), 1), self._edited_s
+        return packets, duration_s
+
+    def _open(self, sparse: bool = False) -> cv2.VideoCapture:
+        # An absolute path cannot be mistaken for a URL.
+        return open_ffmpeg(str(self.path.absolute()), sparse=sparse)
+
+    def _stamp_s(self, capture: cv2.VideoCapture, index: int) -> float:
+        return index / self.fps if self._raw else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+
+    def _pending(self, max_fps: float) -> Iterator[_Pending]:
+        capture = self._open(sparse=not self._raw and self.fps > _SPARSE_ABOVE * max_fps)
 
         def pixels() -> Image:
             converted, image = capture.retrieve()
@@ -122,22 +145,26 @@ class Video(Recording):
                 raise self._undecodable()
             return image
 
-        t = first_s = None
+        t, origin_s, misses = -1.0, 0.0, 0
         try:
-            for index in range(self.frame_count):
-                if not capture.grab():  # damaged, or hidden by an edit
+            for index in count():
+                # The end of the file and a damaged frame look the same, until a good one follows.
+                if not capture.grab():
+                    if (misses := misses + 1) > _MAX_DAMAGED_FRAMES:
+                        break
                     continue
-                stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                stamp_s = index / RAW_FPS if self._untimed else stamp_s
-                first_s = stamp_s if first_s is None else first_s
-                # Joined files restart their timestamps, and some last frames have none.
-                if t is not None and stamp_s - first_s <= t:
-                    first_s = stamp_s - t - 1 / self.fps
-                t = stamp_s - first_s
+                if misses:
+                    say(f"{self.path}: has damaged frames, which are left out. Copy it again.")
+                stamp_s, misses = self._stamp_s(capture, index), 0
+                if t < 0:
+                    origin_s = stamp_s
+                elif stamp_s - origin_s <= t:  # joined files restart their timestamps
+                    origin_s = stamp_s - t - 1 / self.fps
+                t = stamp_s - origin_s
                 yield round(t, 6), pixels
         finally:
             capture.release()
-        if t is None:
+        if t < 0:
             raise self._undecodable()
 
     def _undecodable(self) -> HereaboutsError:
@@ -145,14 +172,6 @@ class Video(Recording):
             f"{self.path}: is cut off, damaged or not a video that can be decoded here. "
             "Copy it again, or convert it with: ffmpeg -i FILE converted.mp4"
         )
-
-
-def _matroska_bytes(start: bytes) -> int:
-    """Return the length that a Matroska file declares, or 0 if it was written as a stream."""
-    field = start.partition(_MATROSKA_SEGMENT)[2]
-    width = 9 - field[0].bit_length()
-    unknown = (1 << 7 * width) - 1
-    return (int.from_bytes(field[:width], "big") & unknown) % unknown
 
 
 def open_recording(path: Path) -> Recording:
