@@ -1,0 +1,1 @@
+"""Benchmarks of finding, tracking and predicting objects."""

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import click
+
+
+@click.command("convert-detr")
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--model", help="Another DETR's name on Hugging Face, or its folder.")
+def convert_detr(output: Path, model: str | None) -> None:
+    """Convert facebook/detr-resnet-50 to ONNX, for `export --detector`."""
+    from hereabouts.export.detector import detr
+
+    detr.convert_detr(output, model or detr.DETR)

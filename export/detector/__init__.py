@@ -1,0 +1,1 @@
+"""Take in a general detector of the user's own."""

@@ -1,0 +1,1 @@
+"""Train the model that tells which object is about to be used."""

@@ -1,0 +1,89 @@
+"""Read tracks with active flags: the ADL dataset's files, or a user's own tables."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hereabouts.device.sources.kinds import listing
+from hereabouts.export.tables import read_table
+from hereabouts.models.arrays import Bools, Floats
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.lens import Lens
+from hereabouts.models.names import name_key
+from hereabouts.models.objects.boxes import from_corner
+from hereabouts.models.objects.views import views_of
+
+COLUMNS = ("time", "track", "object", "x", "y", "width", "height", "active")
+# ADL comes with no calibration. Its chest-worn GoPro is taken to be this ideal fisheye.
+ADL_LENS = Lens.from_fov((640, 480), 120)
+_ADL_FILES = "object_annot_P_*.txt"
+_ADL_FPS = 30
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True)
+class FlaggedTrack:
+    name: str
+    times: Floats  # (M,), rising
+    views: Floats  # (M, 6)
+    active: Bools  # (M,): the wearer is using it
+
+
+def read_tracks(path: Path, lens: Lens | None) -> list[list[FlaggedTrack]]:
+    """Return the tracks of each recording in a table, a folder of tables, or ADL's folder."""
+    if adl := sorted(path.glob(_ADL_FILES)) or sorted(path.glob(f"*/{_ADL_FILES}")):
+        return [_read_adl(file) for file in adl]
+    tables = [f for f in listing(path) if f.suffix.lower() == ".csv"] if path.is_dir() else [path]
+    if not tables:
+        raise HereaboutsError(
+            f"{path}: holds neither ADL's files nor tables of {','.join(COLUMNS)}."
+        )
+    if lens is None:
+        raise HereaboutsError(f"{path}: its boxes are in pixels. Give their lens with --lens.")
+    return [_read_table(table, lens) for table in tables]
+
+
+def _read_adl(path: Path) -> list[FlaggedTrack]:
+    try:
+        cells = np.loadtxt(path, dtype=str, ndmin=2)
+        numbers, labels = cells[:, :6].astype(float), cells[:, 7]
+    except (OSError, ValueError, IndexError) as error:
+        raise HereaboutsError(
+            f"{path}: is not rows of `x1 y1 x2 y2 frame active class label` ({error})."
+        ) from error
+    names = np.array(
+        [x.removeprefix("active_").removeprefix("passive_").replace("/", "_") for x in labels]
+    )
+    # These files have no track numbers, but their rows are in track order.
+    starts = np.flatnonzero((names[1:] != names[:-1]) | (np.diff(numbers[:, 4]) <= 0)) + 1
+    views = views_of(numbers[:, :4], ADL_LENS)
+    return [
+        FlaggedTrack(names[rows[0]], numbers[rows, 4] / _ADL_FPS, views[rows], numbers[rows, 5] > 0)
+        for rows in np.split(np.arange(len(names)), starts)
+    ]
+
+
+def _read_table(path: Path, lens: Lens) -> list[FlaggedTrack]:
+    found: dict[tuple[str, str], dict[float, tuple[float, ...]]] = defaultdict(dict)
+    for row in read_table(path, COLUMNS):
+        x, y, width, height = map(row.number, COLUMNS[3:7])
+        active = _FLAGS.get(row.text("active").casefold())
+        if active is None:
+            raise row.error(f"active is {row.text('active')!r}. Write 1 or 0.")
+        if min(width, height) <= 0 or not lens.sees(np.array([x + width / 2, y + height / 2])):
+            raise row.error(
+                f"the box is empty or outside the lens's {lens.image_size[0]}x"
+                f"{lens.image_size[1]} frame. Give its top-left corner and size in pixels."
+            )
+        track, t = found[name_key(row.text("object")), row.text("track")], row.seconds("time")
+        if t in track:
+            raise row.error(f"its track already has a box at {t:g} s. Keep one.")
+        track[t] = (t, x, y, width, height, active)
+    tracks = []
+    for (name, _), track in found.items():
+        rows = np.array(sorted(track.values()))
+        views = views_of(from_corner(rows[:, 1:5]), lens)
+        tracks.append(FlaggedTrack(name, rows[:, 0], views, rows[:, 5] > 0))
+    return tracks

@@ -1,0 +1,1 @@
+"""Marked objects: finding them, tracking them, and telling which is about to be used."""

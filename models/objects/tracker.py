@@ -1,0 +1,150 @@
+"""SORT (Bewley et al., 2016) with its clock in seconds and the head's turns taken out.
+
+Departures: pairs are taken greedily, which needs no solver; tracks and detections left over get a
+second chance with enlarged boxes, since small things can move by their own size between looks; and
+a track ages only while the detector looks and misses it, so skipped frames cost it nothing.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import Detections, overlaps, turned
+
+MAX_TRACKS = 64
+START_SCORE = 0.7  # a weaker detection can continue a track but not start one
+_SURE_SCORE = 0.9  # a first sighting this strong needs no second one
+_MIN_OVERLAP = 0.3
+_SHOWN_MISSED_S = 0.07
+_KEPT_MISSED_S = 1.0
+_COAST_S = 1.0  # how long an unconfirmed velocity takes to fade
+# Variances, in box sizes: of a detection, of a new track's speed, and gained each second.
+_DETECTION_VAR = 0.08**2
+_FIRST_SPEED_VAR = 1.0
+_DRIFT_VAR = 0.1**2
+_ACCELERATION_VAR = 1.0
+_ENLARGE = np.array([[1.5, 0, -0.5, 0], [0, 1.5, 0, -0.5], [-0.5, 0, 1.5, 0], [0, -0.5, 0, 1.5]])
+
+
+@dataclass(eq=False)
+class Track:
+    """A constant-velocity Kalman filter on a box's edges, which share one covariance."""
+
+    number: int
+    kind: int
+    box: Floats
+    score: float
+    confirmed: bool
+    missed_since_s: float | None = None
+    velocity: Floats = field(default_factory=lambda: np.zeros(4))
+    # Variance of position, its covariance with speed, and variance of speed.
+    _spread: tuple[float, float, float] = (_DETECTION_VAR, 0.0, _FIRST_SPEED_VAR)
+
+    def predict(self, elapsed_s: float) -> None:
+        fade = math.exp(-elapsed_s / _COAST_S)
+        moved_s = _COAST_S * (1 - fade)
+        # Edges that close in on each other must not cross.
+        box = self.box + self.velocity * moved_s
+        left, top, right, bottom = box.tolist()
+        if left < right and top < bottom:
+            self.box = box
+        self.velocity = self.velocity * fade
+        place, both, speed = self._spread
+        self._spread = (
+            place + moved_s * (2 * both + moved_s * speed) + _DRIFT_VAR * elapsed_s,
+            fade * (both + moved_s * speed),
+            fade**2 * speed + _ACCELERATION_VAR * elapsed_s,
+        )
+
+    def correct(self, box: Floats, score: float) -> None:
+        place, both, speed = self._spread
+        total = place + _DETECTION_VAR
+        surprise = box - self.box
+        self.box = self.box + surprise * (place / total)
+        self.velocity = self.velocity + surprise * (both / total)
+        kept = _DETECTION_VAR / total
+        self._spread = (place * kept, both * kept, speed - both**2 / total)
+        self.score, self.confirmed, self.missed_since_s = score, True, None
+
+
+class Tracker:
+    """Call `advance` for every frame, then `update` if the frame was searched."""
+
+    def __init__(self, lens: Lens) -> None:
+        self._lens = lens
+        self._t = 0.0
+        self._started = 0
+        self.tracks: list[Track] = []
+
+    @property
+    def shown(self) -> list[Track]:
+        """The tracks that are believed to be in view."""
+        return [
+            track
+            for track in self.tracks
+            if track.confirmed and not self._missed_for(track, _SHOWN_MISSED_S)
+        ]
+
+    def advance(self, t: float, after_from_before: Floats | None = None) -> None:
+        """Carry the boxes to time `t`, through the head's turn since the last call if known."""
+        elapsed_s, self._t = max(t - self._t, 0.0), t
+        self.tracks = [
+            track for track in self.tracks if not self._missed_for(track, _KEPT_MISSED_S)
+        ]
+        for track in self.tracks:
+            track.predict(elapsed_s)
+        if self.tracks and after_from_before is not None:
+            boxes = turned(boxes_of(self.tracks), self._lens, after_from_before)
+            for track, box, known in zip(self.tracks, boxes, np.isfinite(boxes[:, 0]), strict=True):
+                if known:
+                    track.box = box
+
+    def update(self, found: Detections) -> None:
+        found = found[np.argsort(-found.scores, kind="stable")[:MAX_TRACKS]]
+        pairs = self._pair(found)
+        scores = found.scores.tolist()
+        for index, track in enumerate(self.tracks):
+            if index in pairs:
+                track.correct(found.boxes[pairs[index]], scores[pairs[index]])
+            elif track.missed_since_s is None:
+                track.missed_since_s = self._t
+        self.tracks = [track for track in self.tracks if track.confirmed]
+        for index, score in enumerate(scores):
+            if (
+                score >= START_SCORE
+                and index not in pairs.values()
+                and len(self.tracks) < MAX_TRACKS
+            ):
+                self._started += 1
+                kind, box = int(found.kinds[index]), found.boxes[index]
+                self.tracks.append(Track(self._started, kind, box, score, score >= _SURE_SCORE))
+
+    def _missed_for(self, track: Track, seconds: float) -> bool:
+        return track.missed_since_s is not None and self._t - track.missed_since_s >= seconds
+
+    def _pair(self, found: Detections) -> dict[int, int]:
+        """Return the index of the detection that continues each track."""
+        pairs: dict[int, int] = {}
+        if not self.tracks:
+            return pairs
+        ours, theirs = boxes_of(self.tracks), found.boxes
+        free = np.array([track.kind for track in self.tracks])[:, None] == found.kinds
+        for _ in range(2):
+            if not free.any():
+                break
+            fits = overlaps(ours[:, None], theirs) * free
+            rows, columns = np.nonzero(fits >= _MIN_OVERLAP)
+            order = np.argsort(-fits[rows, columns], kind="stable")
+            for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+                if free[row, column]:
+                    pairs[row] = column
+                    free[row] = free[:, column] = False
+            ours, theirs = ours @ _ENLARGE, theirs @ _ENLARGE
+        return pairs
+
+
+def boxes_of(tracks: list[Track]) -> Floats:
+    return np.array([track.box for track in tracks]).reshape(-1, 4)

@@ -1,0 +1,47 @@
+"""Where an object has been in the wearer's view, in angles, so that one model serves every lens.
+
+A view is six numbers: a box's edges in radians from the axis, as an ideal equidistant lens would
+show them, then 1 or 0 for whether its width and its height are wholly in the frame. A history is
+(LAGS, 6): the view now, a second ago, and so on, with NaN where the object was not seen.
+"""
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import midpoints, through
+
+LAGS = 30
+# Views further apart than this have a gap between them, over which nothing is interpolated.
+MAX_STEP_S = 1.5
+_MARGIN = 0.015  # of the frame's width: an edge this near the border may be cut off by it
+
+
+def views_of(boxes: Floats, lens: Lens) -> Floats:
+    """Return the (N, 6) views of (N, 4) boxes in pixels."""
+    points = midpoints(boxes)
+    offsets = (points - lens.centre_px) / lens.focal_px
+    angles = np.fmin(np.arccos(lens.rays(points)[..., 2]), lens.max_angle_rad)
+    stretch = angles / np.maximum(np.hypot(offsets[..., 0], offsets[..., 1]), 1e-9)
+    margin = _MARGIN * lens.image_size[0] * np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
+    clear = lens.sees(points + margin)
+    return np.concatenate([through(offsets * stretch[..., None]), clear[:, :2] & clear[:, 2:]], 1)
+
+
+def resample(times: Floats, views: Floats, at: Floats) -> Floats:
+    """Return the (..., 6) views at any times, from views at rising `times`."""
+    last = len(times) - 1
+    # The slack lets a time that rounding put just before a view still land on it.
+    before = np.searchsorted(times, at + 1e-6, side="right") - 1
+    after = np.minimum(before + 1, last)
+    since, step = at - times[before], times[after] - times[before]
+    share = (since / np.maximum(step, 1e-9))[..., None]
+    exact = np.abs(since) <= 1e-6
+    known = (before >= 0) & (exact | (before < last) & (step <= MAX_STEP_S))
+    between = views[before] + np.where(exact[..., None], 0, share) * (views[after] - views[before])
+    return np.where(known[..., None], between, np.nan)
+
+
+def histories_at(times: Floats, views: Floats, now: Floats | float) -> Floats:
+    """Return the (..., LAGS, 6) histories that end at the times `now`."""
+    return resample(times, views, np.asarray(now)[..., None] - np.arange(LAGS))
