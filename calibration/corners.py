@@ -4,6 +4,7 @@ A lens needs only each corner's place among its neighbours, not its place on the
 board's size, its markers and its white border do not matter, as they do to OpenCV's detectors.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -51,7 +52,7 @@ def find_corners(grey: Image) -> Corners | None:
     ]
     best = max(searches, key=lambda corners: len(corners.pixels))
     count = len(best.pixels)
-    if count and count < max(np.prod(best.extent), 30) and best.square_px < _SMALL_SQUARE_PX:
+    if count and count < max(math.prod(best.extent), 30) and best.square_px < _SMALL_SQUARE_PX:
         # Markers crowd the corners of small squares, so look again, closer, around the board.
         margin = 6 * best.square_px
         left, top = np.maximum(best.pixels.min(axis=0) - margin, 0).astype(int)
