@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 import torch
-from transformers import DetrForObjectDetection
+from transformers import DetrForObjectDetection, logging
 
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
@@ -17,6 +17,7 @@ REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 
 def load_detr(source: str = DETR) -> DetrForObjectDetection:
     """Load by name, or from a folder."""
+    logging.set_verbosity_error()  # or it lists the batch-norm counters that it has no use for
     try:
         return DetrForObjectDetection.from_pretrained(
             source,
@@ -32,22 +33,31 @@ def load_detr(source: str = DETR) -> DetrForObjectDetection:
 
 
 def convert_detr(output: Path, source: str = DETR) -> None:
-    """Write a model that takes an image of any size and carries its class names."""
     model = load_detr(source)
+    write_onnx(model, torch.zeros(1, 3, 480, 640), output, model.config.id2label, any_size=True)
+
+
+def write_onnx(
+    module: torch.nn.Module,
+    example: torch.Tensor,
+    output: Path,
+    names: dict[int, str],
+    any_size: bool,
+) -> None:
+    """Write a module that gives logits and boxes, as a file that carries its class names."""
     with replacing(output) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of every shape check in the model
         torch.onnx.export(
-            model,
-            (torch.zeros(1, 3, 480, 640),),
+            module,
+            (example,),
             str(draft),
             input_names=["pixel_values"],
             output_names=["logits", "pred_boxes"],
-            dynamic_axes={"pixel_values": {2: "height", 3: "width"}},
+            dynamic_axes={"pixel_values": {2: "height", 3: "width"}} if any_size else None,
             opset_version=17,
             dynamo=False,
         )
         converted = onnx.load(draft)
         del converted.graph.output[2:]  # hidden states
-        names = json.dumps(model.config.id2label, ensure_ascii=False)
-        onnx.helper.set_model_props(converted, {"names": names})
+        onnx.helper.set_model_props(converted, {"names": json.dumps(names, ensure_ascii=False)})
         onnx.save(converted, draft)

@@ -1,0 +1,1 @@
+"""Learn the marked objects: marks and labelled photos in, an object head out."""

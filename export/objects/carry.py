@@ -1,0 +1,127 @@
+"""Carry marks forwards and backwards through a clip, for as long as the object can be followed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from hereabouts.export.objects.marks import Mark
+from hereabouts.export.objects.reel import REACH_S, Reel
+from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.objects.boxes import areas, around, centres, from_corner, sizes
+
+_LONG_SIDE_PX = 400
+_MAX_STEP_S = 0.5  # frames further apart than this, as photos are, have too little in common
+_PATCH_PX = 24
+_MIN_LIKENESS = 0.5
+_MIN_POINTS = 6
+_MIN_IN_FRAME = 0.6
+# Points of the object, whose box runs from -0.5 to 0.5. A plain thing has texture only at its rim.
+_GRID = np.mgrid[-0.5:0.5:7j, -0.5:0.5:7j].reshape(2, -1).T
+
+
+@dataclass(frozen=True)
+class Carried:
+    name: str
+    box: Floats  # left, top, right, bottom, in pixels of the source frame
+    away_s: float  # from the mark; 0 for the mark itself
+
+
+class Carrier:
+    """Remembers each mark's path, so that adding a mark follows only that one."""
+
+    def __init__(self, reel: Reel) -> None:
+        self._reel = reel
+        self._paths: dict[Mark, dict[int, Floats]] = {}
+        self._image = lru_cache(256)(lambda index: reel.image(index, _LONG_SIDE_PX))
+
+    def carry(self, marks: Sequence[Mark]) -> dict[int, list[Carried]]:
+        """Return the boxes in each frame. A mark's path ends at the next mark of its name."""
+        reel = self._reel
+        marked = defaultdict(set)
+        for mark in marks:
+            marked[mark.name].add(reel.index_at(mark.t))
+        offers: dict[tuple[int, str], list[Carried]] = defaultdict(list)
+        for mark in marks:
+            if mark not in self._paths:
+                self._paths[mark] = dict(self._follow(mark))
+            start = reel.index_at(mark.t)
+            first = max((i for i in marked[mark.name] if i < start), default=-1)
+            last = min((i for i in marked[mark.name] if i > start), default=len(reel.times))
+            for index, box in self._paths[mark].items():
+                if first < index < last:
+                    away_s = float(abs(reel.times[index] - reel.times[start]))
+                    offers[index, mark.name].append(Carried(mark.name, box, away_s))
+        found: dict[int, list[Carried]] = defaultdict(list)
+        for (index, _), offered in sorted(offers.items()):
+            # Offers from one frame are separate things. On a tie, the earlier frame's are first.
+            nearest = min(offered, key=lambda offer: offer.away_s)
+            found[index] += [offer for offer in offered if offer.away_s == nearest.away_s]
+        return dict(found)
+
+    def _follow(self, mark: Mark) -> Iterator[tuple[int, Floats]]:
+        if mark.box is None:
+            return
+        times, start = self._reel.times, self._reel.index_at(mark.t)
+        source = np.tile(self._reel.sizes[start], 2)
+        yield start, from_corner(mark.box).clip(0, source)
+        scale = np.tile(self._image(start).shape[1::-1], 2) / source
+        box = from_corner(mark.box) * scale
+        marked_pose = np.column_stack([np.diag(sizes(box)), centres(box) - 0.5])
+        marked_patch = _patch(self._image(start), marked_pose)
+        for step in (1, -1):
+            pose: Floats | None = marked_pose
+            for index in range(start + step, len(times) if step > 0 else -1, step):
+                before, after = self._image(index - step), self._image(index)
+                if (
+                    abs(times[index] - times[index - step]) > _MAX_STEP_S
+                    or abs(times[index] - times[start]) > REACH_S
+                    or before.shape != after.shape
+                    or pose is None
+                    or (pose := _moved(before, after, pose)) is None
+                    or _likeness(marked_patch, _patch(after, pose)) < _MIN_LIKENESS
+                ):
+                    break
+                box = around(pose[:, 2] + 0.5, np.hypot(pose[:, 0], pose[:, 1])) / scale
+                inside = box.clip(0, source)
+                if areas(inside) < _MIN_IN_FRAME * areas(box):
+                    break
+                yield index, inside
+
+
+def _moved(before: Image, after: Image, pose: Floats) -> Floats | None:
+    """Return the (2, 3) map from the object's points to pixels, one frame on."""
+    greys = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in (before, after)]
+    points = (_GRID @ pose[:, :2].T + pose[:, 2]).astype(np.float32)
+
+    def flow(first: Image, second: Image, start: Floats) -> Sequence[Floats]:
+        return cv2.calcOpticalFlowPyrLK(
+            first, second, start, start.copy(), winSize=(13, 13), maxLevel=4
+        )
+
+    there, found, _ = flow(greys[0], greys[1], points)
+    back, found_back, _ = flow(greys[1], greys[0], there)
+    sound = (found & found_back)[:, 0].astype(bool) & (np.hypot(*(back - points).T) < 1)
+    if sound.sum() < _MIN_POINTS:
+        return None
+    # Only many points can tell foreshortening from noise.
+    fit = cv2.estimateAffine2D if sound.mean() > 0.6 else cv2.estimateAffinePartial2D
+    change, agreeing = fit(points[sound], there[sound], ransacReprojThreshold=1.5)
+    if change is None or agreeing.sum() < _MIN_POINTS:
+        return None
+    return change @ np.vstack([pose, (0, 0, 1)])
+
+
+def _patch(image: Image, pose: Floats) -> Floats:
+    """Return the object and a thin margin, in a fixed shape."""
+    fine = 2 * _PATCH_PX
+    to_object = np.array([[1.2 / fine, 0, -0.6], [0, 1.2 / fine, -0.6], [0, 0, 1]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.pyrDown(cv2.warpAffine(image, pose @ to_object, (fine, fine), flags=flags))
+
+
+def _likeness(a: Image, b: Image) -> float:
+    return float(cv2.matchTemplate(a, b, cv2.TM_CCOEFF_NORMED)[0, 0])

@@ -1,0 +1,99 @@
+"""`objects.csv`: the boxes that the user drew around objects in their clips."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from hereabouts.device.sources.kinds import listing
+from hereabouts.export.tables import Row, read_table, write_table
+from hereabouts.models.arrays import Size
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import Box
+from hereabouts.models.names import clean_name, name_key
+
+FILE = "objects.csv"
+COLUMNS = ("clip", "time", "object", "x", "y", "width", "height")
+MIN_SIDE_PX = 2
+_OVERHANG = 0.02  # of the frame: a box dragged to the edge may end a little past it
+
+
+@dataclass(frozen=True)
+class Mark:
+    clip: str  # relative to the clips' folder, with forward slashes
+    t: float
+    name: str
+    box: Box | None  # None: the object is not in this frame
+    where: str = field(default="", compare=False)  # the file and line, for messages
+
+    def check(self, size: Size, duration_s: float) -> None:
+        """Refuse a mark that lies outside its clip, or outside the frame."""
+        if not 0 <= self.t <= duration_s:
+            raise HereaboutsError(
+                f"{self.where}: the time {self.t:g} s is outside {self.clip}, which lasts "
+                f"{duration_s:.1f} s. Give seconds from the start of the clip."
+            )
+        if self.box is None:
+            return
+        x, y, width, height = self.box
+        ends = x / size[0], y / size[1], (x + width) / size[0], (y + height) / size[1]
+        if min(ends) < -_OVERHANG or max(ends) > 1 + _OVERHANG or max(ends[:2]) >= 1:
+            raise HereaboutsError(
+                f"{self.where}: the box reaches outside the {size[0]}x{size[1]} frame of "
+                f"{self.clip}. Give its top-left corner and size, in the upright frame's pixels."
+            )
+
+
+def marks_file(clips: Path) -> Path:
+    return _entry(clips, FILE) or clips / FILE
+
+
+def read_marks(clips: Path) -> list[Mark]:
+    """Return the marks beside the clips, if any, with each name in its first spelling."""
+    path = marks_file(clips)
+    spellings: dict[str, str] = {}
+    marks = []
+    for row in read_table(path, COLUMNS) if path.exists() else []:
+        name = clean_name(row.text("object"), row.where)
+        name = spellings.setdefault(name_key(name), name)
+        t = row.seconds("time") if row.text("time") else 0.0
+        marks.append(Mark(_find_clip(clips, row), t, name, _box(row), row.where))
+    return list(dict.fromkeys(marks))
+
+
+def write_marks(clips: Path, marks: Iterable[Mark]) -> None:
+    # With two decimals, no number can be read as having a thousands mark.
+    rows = (
+        (mark.clip, round(mark.t, 2), mark.name, *(round(n, 1) for n in mark.box or ()))
+        for mark in marks
+    )
+    write_table(marks_file(clips), COLUMNS, (row + ("",) * (7 - len(row)) for row in rows))
+
+
+def _box(row: Row) -> Box | None:
+    if not any(row.text(column) for column in COLUMNS[3:]):
+        return None
+    x, y, width, height = map(row.number, COLUMNS[3:])
+    if min(width, height) < MIN_SIDE_PX:
+        raise row.error(
+            f"the box is {width:g} by {height:g}. Give its size in pixels, {MIN_SIDE_PX} or more."
+        )
+    return x, y, width, height
+
+
+def _find_clip(clips: Path, row: Row) -> str:
+    text = row.text("clip")
+    typed = PureWindowsPath(text)  # takes either kind of slash
+    path: Path | None = None if typed.anchor or not typed.parts else clips
+    for part in typed.parts:
+        path = _entry(path, part) if path and path.is_dir() else None
+    if path is None:
+        raise row.error(
+            f"there is no clip {text!r} in {clips}. Give its path from that folder, like desk.mp4."
+        )
+    return str(PurePosixPath(*path.relative_to(clips).parts))
+
+
+def _entry(folder: Path, name: str) -> Path | None:
+    """Find a name as a case-blind file system would, since tables travel between systems."""
+    alike = [path for path in listing(folder) if name_key(path.name) == name_key(name)]
+    return min(alike, key=lambda path: path.name != name, default=None)

@@ -1,0 +1,64 @@
+"""A clip's frames, shrunk and compressed in memory so that they can be visited in any order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hereabouts.device.sources.recording import Recording
+from hereabouts.export.objects.marks import Mark
+from hereabouts.models.arrays import Floats, Image, Size
+
+FPS = 10
+REACH_S = 10.0  # the furthest that a mark is carried
+MAX_FRAMES = 6000
+_LONG_SIDE_PX = 800
+
+
+@dataclass(frozen=True)
+class Reel:
+    times: Floats
+    sizes: list[Size]  # of the source frames, in whose pixels marks are given
+    jpegs: list[bytes]
+
+    def index_at(self, t: float) -> int:
+        return int(np.abs(self.times - t).argmin())
+
+    def image(self, index: int, long_side_px: int) -> Image:
+        image = cv2.imdecode(np.frombuffer(self.jpegs[index], np.uint8), cv2.IMREAD_COLOR)
+        assert image is not None
+        return shrunk(image, long_side_px)
+
+
+def shrunk(image: Image, long_side_px: int) -> Image:
+    scale = long_side_px / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
+    # Area averaging is slow on large frames, so it is left only the last halving.
+    if scale < 0.5:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> Reel:
+    """Check a clip's marks. Keep their very frames, and those in reach of them or else all."""
+    marked = np.array([mark.t for mark in marks])
+    step_s = max(1 / FPS, recording.duration_s / MAX_FRAMES if whole else 0)
+    last_s = marked.max(initial=0) + REACH_S
+    times, sizes = [-np.inf], []
+    jpegs: list[bytes] = []
+    for frame in recording.frames():
+        if frame.t > last_s and not whole and jpegs:
+            break
+        away_s = np.abs(marked - frame.t).min(initial=np.inf)
+        due = frame.t - times[-1] >= step_s * 0.95 and (whole or away_s <= REACH_S or not jpegs)
+        if due or away_s <= 0.5 / recording.fps:
+            times.append(frame.t)
+            sizes.append(frame.size)
+            jpegs.append(cv2.imencode(".jpg", shrunk(frame.image, _LONG_SIDE_PX))[1].tobytes())
+    reel = Reel(np.array(times[1:]), sizes, jpegs)
+    for mark in marks:
+        mark.check(sizes[reel.index_at(mark.t)], recording.duration_s)
+    return reel
