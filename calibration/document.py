@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import yaml
 
-from hereabouts.device.sources.kinds import read_start
+from hereabouts.device.files import reading
 from hereabouts.models.arrays import Floats
 
 MAX_BYTES = 2 * 2**20  # OpenCV's sample program also saves every corner, about 5 kB a view
@@ -23,7 +23,8 @@ class LensFileError(Exception):
 
 def load(path: Path) -> dict[Any, Any]:
     """Parse a file by its content. Tags in YAML are ignored, so a file cannot run code."""
-    data = read_start(path, MAX_BYTES + 1)
+    with reading(path) as file:
+        data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise LensFileError(f"is past the limit of {MAX_BYTES >> 20} MB for a lens file.")
     text = data.decode("utf-8-sig", errors="replace").strip()

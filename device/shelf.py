@@ -1,6 +1,7 @@
 """Take up a new bundle while running, and fall back to the last one that worked."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from hereabouts.device.logs import log, say
@@ -21,6 +22,10 @@ class Shelf:
         """A service waits for a usable bundle, and keeps a copy of it; otherwise none is fatal."""
         self._path, self._settings, self._make_recogniser = path, settings, make_recogniser
         self._kept = settings.state_dir / "last-good.zip" if service else None
+        if self._kept:
+            for draft in settings.state_dir.glob(".last-good.*"):  # from a power cut
+                with suppress(OSError):
+                    draft.unlink()
         self._unkept: Bundle | None = None
         self._view: View | None = None
         self._loaded = self._seen = _stamp(path)

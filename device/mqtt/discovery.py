@@ -50,8 +50,30 @@ def device_id(name: str) -> str:
     return f"hereabouts_{slug(name)}"
 
 
-def config(name: str, manifest: Manifest, previous: bytes) -> bytes:
-    """Return the discovery payload, which also removes whatever only `previous` lists."""
+def configs(name: str, manifest: Manifest, previous: bytes, reborn: bool = False) -> list[bytes]:
+    """Return the payloads that take Home Assistant from `previous` to this manifest.
+
+    A component with nothing but its platform is one to remove. Home Assistant may be down and miss
+    that, so it stays in the payload until Home Assistant is next `reborn`. Then it is announced once
+    more first, since only what has been discovered since the start can be removed.
+    """
+    entities = _entities(name, manifest)
+    gone = {key: part for key, part in _components(previous).items() if key not in entities}
+    if not (reborn and gone):
+        return [_payload(name, gone | entities)]
+    recalled = {
+        key: {
+            "platform": part.platform,
+            "unique_id": f"{device_id(name)}_{key}",
+            "state_topic": f"hereabouts/{name}/removed",
+            **({"event_types": ["removed"]} if part.platform == "event" else {}),
+        }
+        for key, part in gone.items()
+    }
+    return [_payload(name, extra | entities) for extra in (recalled, gone, {})]
+
+
+def _entities(name: str, manifest: Manifest) -> dict[str, Any]:
     root = f"hereabouts/{name}"
 
     def entity(platform: str, label: str, topic: str, **more: Any) -> dict[str, Any]:
@@ -93,22 +115,22 @@ def config(name: str, manifest: Manifest, previous: bytes) -> bytes:
             "entity_category": "diagnostic",
             "enabled_by_default": False,
         }
-    identifier = device_id(name)
-    for key, fields in entities.items():
-        fields["unique_id"] = f"{identifier}_{key}"
+    return {key: part | {"unique_id": f"{device_id(name)}_{key}"} for key, part in entities.items()}
+
+
+def _payload(name: str, components: dict[str, Any]) -> bytes:
     release = version("hereabouts")
     return msgspec.json.encode(
         {
             "device": {
-                "identifiers": [identifier],
+                "identifiers": [device_id(name)],
                 "name": name,
                 "model": "Hereabouts",
                 "sw_version": release,
             },
             "origin": {"name": "Hereabouts", "sw_version": release},
-            "availability_topic": f"{root}/availability",
-            # A component with nothing but its platform is one to remove.
-            "components": _components(previous) | entities,
+            "availability_topic": f"hereabouts/{name}/availability",
+            "components": components,
         }
     )
 

@@ -36,7 +36,7 @@ class Link:
     ) -> None:
         """`everything` gives the current state, for each connection; it runs under `lock`."""
         self.lock = threading.Condition()
-        self.where = f"Broker {client.host}:{client.port}"
+        self.address = f"{client.host}:{client.port}"
         self.problem: str | None = None  # why the last attempt failed
         self._client, self._topics, self._everything = client, topics, everything
         self._connected = self._behind = self._tried = False
@@ -105,7 +105,7 @@ class Link:
         if reason.is_failure:
             self._fail(explain(reason))
             return
-        say(f"{self.where}: connected.", logging.INFO)
+        say(f"Broker {self.address}: connected.", logging.INFO)
         with self.lock:
             self._connected, self.problem = True, None
             if self._topics:  # what these retain arrives before the round trip ends
@@ -123,7 +123,7 @@ class Link:
                 self._fail("it hung up. Check that this is its MQTT port; use mqtts:// for TLS.")
 
     def _fail(self, problem: str) -> None:
-        say(f"{self.where}: {problem}")
+        say(f"Broker {self.address}: {problem}")
         with self.lock:
             self._connected, self._batch, self._asked_s = False, [], None
             self.problem, self._tried = problem, True

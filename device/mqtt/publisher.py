@@ -39,6 +39,7 @@ class Publisher:
         self._on_pause = on_pause
         self._status = Status()
         self._config = b""  # the last discovery payload, from this run or an earlier one
+        self._reborn = False
         self._repeats_s: list[float] = []
         identifier = discovery.device_id(self._name)
         self._config_topic = f"{settings.discovery_prefix}/device/{identifier}/config"
@@ -96,11 +97,11 @@ class Publisher:
     def _everything(self) -> list[Message]:
         messages = []
         if manifest := self._status.manifest:
-            previous = self._config
-            self._config = discovery.config(self._name, manifest, previous)
-            if self._config != previous:  # Home Assistant fails if the current option is removed
+            configs = discovery.configs(self._name, manifest, self._config, self._reborn)
+            if configs != [self._config]:  # Home Assistant fails if the current option is removed
                 messages.append(Message(f"{self._root}/place", "None"))
-            messages.append(Message(self._config_topic, self._config, retain=True))
+            messages += [Message(self._config_topic, config, retain=True) for config in configs]
+            self._config, self._reborn = configs[-1], False
         self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]
         return messages + self._state(self._status)
 
@@ -110,6 +111,7 @@ class Publisher:
             with self.link.lock:
                 self._config = bytes(message.payload)
         elif message.topic == self._birth_topic and word == b"ONLINE":
+            self._reborn = True
             self.link.send_everything()
         # A retained command is an old one, and must never restart the camera.
         elif (

@@ -18,7 +18,7 @@ PHOTO_SUFFIXES = {
 _STRAY_NAMES = {"$recycle.bin", "@eadir", "__macosx", "desktop.ini", "lost+found", "thumbs.db"}
 # Sidecars and low-resolution twins that cameras and phones leave beside their videos.
 _STRAY_SUFFIXES = {".aae", ".lrf", ".lrv", ".srt", ".thm", ".xmp"}
-NOTE_SUFFIX = ".camera.json"
+NOTE_SUFFIX, STILL_SUFFIX = ".camera.json", ".aim.jpg"  # what `record` leaves
 
 
 def is_stray(path: Path) -> bool:
@@ -26,7 +26,7 @@ def is_stray(path: Path) -> bool:
     name = path.name.lower()
     return (
         name.startswith((".", "~$"))
-        or name.endswith(("~", NOTE_SUFFIX))
+        or name.endswith(("~", NOTE_SUFFIX, STILL_SUFFIX))
         or name in _STRAY_NAMES
         or path.suffix.lower() in _STRAY_SUFFIXES
     )

@@ -178,7 +178,7 @@ def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, h
         heard.messages.clear()
         time.sleep(0.2)
         assert not heard.payloads("hereabouts/anna/diagnostics")
-    components = json.loads(discovery.config("anna", MANIFEST, b""))["components"]
+    components = json.loads(discovery.configs("anna", MANIFEST, b"")[0])["components"]
     assert [components[key]["enabled_by_default"] for key in report] == [False] * len(report)
 
 
@@ -210,7 +210,7 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
 
 @given(st.text(st.characters(exclude_categories=["Cs"]), min_size=1).filter(lambda t: t != "None"))
 def test_a_name_stays_text_in_its_template(name):
-    components = json.loads(discovery.config(name, rig.manifest((name,)), b""))["components"]
+    components = json.loads(discovery.configs(name, rig.manifest((name,)), b"")[0])["components"]
     (sensor,) = (part for key, part in components.items() if key.startswith("in_"))
     template = Template(sensor["value_template"])
     answers = [template.render(value=value) for value in (name, name + "x", "None")]

@@ -1,0 +1,26 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hereabouts.cli.commands._device import config_option, source_option
+
+
+@click.command()
+@click.argument("bundle", type=click.Path(path_type=Path), required=False)
+@source_option
+@click.option("--mqtt", metavar="URL", help="The broker to try.")
+@config_option
+def doctor(config: Path | None, **options: Any) -> None:
+    """Check the camera, bundle and broker, and print each fix."""
+    from hereabouts.device.board import Board
+    from hereabouts.device.doctor import Doctor
+    from hereabouts.device.settings import load_settings, system_file
+
+    settings, failed = load_settings(config or system_file(), **options), False
+    logging.getLogger("hereabouts").setLevel(logging.ERROR)  # the findings say it all
+    for finding in Doctor(settings, Board()).examine():
+        click.echo(f"{finding.verdict:<5}{finding.subject:<10}{finding.text}")
+        failed |= finding.verdict == "FAIL"
+    raise SystemExit(int(failed))

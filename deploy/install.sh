@@ -1,0 +1,143 @@
+#!/bin/bash
+# Install or upgrade the Hereabouts service on a Raspberry Pi, a Jetson or another Debian system:
+#
+#     sudo deploy/install.sh
+#
+# Running it again keeps the settings, the bundle and the pause. With DESTDIR set, it installs the
+# files under that folder and leaves the system's packages, users and services alone.
+set -euo pipefail
+umask 022
+
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=${DESTDIR:-}
+python=${PYTHON:-/usr/bin/python3}
+venv=$root/opt/hereabouts
+settings=$root/etc/hereabouts
+state=$root/var/lib/hereabouts
+units=$root/etc/systemd/system
+wearer=${SUDO_USER:-root}
+
+fail() { echo "Error: $*" >&2; exit 1; }
+system_has() { "$python" -I -c "import importlib.util as u; exit(not u.find_spec('$1'))"; }
+
+board=other
+if grep -qs "Raspberry Pi" "$root/proc/device-tree/model"; then board=pi; fi
+if [ -e "$root/etc/nv_tegra_release" ]; then board=jetson; fi
+
+check_system() {
+    # A 32-bit Raspberry Pi OS runs a 64-bit kernel, so uname would not tell.
+    [ "$(getconf LONG_BIT)" = 64 ] ||
+        fail "This system is 32-bit, and ONNX Runtime has no build for that." \
+            "Write Raspberry Pi OS Lite (64-bit) to the card, on a Zero 2 W, a Pi 3 or later."
+    "$python" -c "import sys; exit(sys.version_info < (3, 10))" ||
+        fail "Python 3.10 or later is needed. Use Raspberry Pi OS Bookworm, JetPack 6 or later."
+    [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "This needs root. Run: sudo $0"
+    numpy=$("$python" -I -c "import numpy; print(numpy.__version__)" 2>/dev/null || true)
+    if [ -n "$numpy" ] && ! printf '1.24\n%s\n' "$numpy" | sort -CV; then
+        fail "The system's numpy $numpy is older than 1.24, and a second one would break its" \
+            "OpenCV. Run: sudo apt install python3-pip && sudo pip3 install 'numpy>=1.24,<2'"
+    fi
+}
+
+install_packages() {
+    local packages=(python3-venv)
+    if [ $board = pi ]; then packages+=(python3-picamera2 python3-gpiozero python3-lgpio); fi
+    if [ "$(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then
+        apt-get update -q
+        apt-get install -qy --no-install-recommends "${packages[@]}"
+    fi
+}
+
+install_program() {
+    local pip=("$venv/bin/python" -I -m pip --quiet --disable-pip-version-check --no-cache-dir)
+    "$python" -m venv --system-site-packages "$venv"
+    # Built from a copy, so that root leaves nothing in the checkout.
+    tar -C "$project" -c LICENSE README.md pyproject.toml calibration cli demo device export models |
+        tar -C "$scratch" -x
+    "${pip[@]}" install --no-deps --force-reinstall "$scratch"
+
+    # picamera2, GStreamer and the GPU work only with the system's own builds of these.
+    "$python" -I -c "import numpy; print('numpy==' + numpy.__version__)" \
+        >"$scratch/constraints" 2>/dev/null || true
+    local kept=() needed
+    if system_has numpy; then kept+=(numpy); fi
+    if system_has cv2; then kept+=(opencv-python-headless); fi
+    if system_has onnxruntime; then kept+=(onnxruntime); fi
+    "${pip[@]}" uninstall --yes "${kept[@]}" >/dev/null 2>&1 || true # copies in the venv only
+    mapfile -t needed < <(
+        "$venv/bin/python" -I -c "from importlib.metadata import requires
+print(*(r for r in requires('hereabouts') if 'extra ==' not in r), sep='\n')" |
+            grep -vE "^($(IFS='|' && echo "${kept[*]}"))[<>=]"
+    )
+    "${pip[@]}" install --only-binary :all: --no-warn-conflicts -c "$scratch/constraints" \
+        "${needed[@]}"
+
+    # -s keeps a numpy in the user's ~/.local from hiding the system's.
+    mkdir -p "$root/usr/local/bin"
+    printf '#!/bin/sh\nexec "%s" -s "%s" "$@"\n' "$venv/bin/python" "$venv/bin/hereabouts" \
+        >"$root/usr/local/bin/hereabouts"
+    chmod 755 "$root/usr/local/bin/hereabouts"
+}
+
+set_key() {
+    "$python" - "$scratch/hereabouts.toml" "$1" "$2" <<'PYTHON'
+import json, pathlib, re, sys
+
+path, key, value = pathlib.Path(sys.argv[1]), sys.argv[2], sys.argv[3]
+line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+path.write_text(re.sub(f"(?m)^#{key} = .*", lambda _: line, path.read_text("utf-8")), "utf-8")
+PYTHON
+}
+
+first_settings() {
+    local name="" broker="" username="" password=""
+    mkdir -p "$settings"
+    cp "$project/deploy/hereabouts.toml" "$scratch"
+    read -rp "The wearer's name [$(uname -n)]: " name || true
+    read -rp "The MQTT broker, such as homeassistant.local [none]: " broker || true
+    if [ -n "$broker" ]; then read -rp "Its user name [none]: " username || true; fi
+    if [ -n "$username" ]; then IFS= read -rsp "Its password: " password || true; echo; fi
+
+    # Named here, so that a new host name does not make a new device in Home Assistant.
+    set_key name "${name:-$(uname -n)}"
+    if [ $board = jetson ]; then set_key source jetson; fi
+    if [ -n "$broker" ]; then set_key mqtt "$broker"; fi
+    if [ -n "$username" ]; then
+        set_key mqtt_username "$username"
+        set_key mqtt_password_file mqtt-password
+    fi
+    [ -e "$settings/mqtt-password" ] || (umask 027 && echo "$password" >"$settings/mqtt-password")
+    install -m 640 "$scratch/hereabouts.toml" "$settings"
+}
+
+start_service() {
+    id hereabouts >/dev/null 2>&1 ||
+        useradd --system --user-group --home-dir "$state" --shell /usr/sbin/nologin hereabouts
+    for group in video render gpio; do
+        if getent group $group >/dev/null; then usermod --append --groups $group hereabouts; fi
+    done
+    # The wearer owns these, and so can pause, edit and copy a bundle in without sudo.
+    chown -R "$wearer:hereabouts" "$settings"
+    chown "$wearer:hereabouts" "$state"
+    chmod 2775 "$state"
+    chmod 2755 "$settings"
+    systemctl daemon-reload
+    systemctl enable --quiet hereabouts
+    systemctl reset-failed hereabouts 2>/dev/null || true
+    systemctl restart hereabouts || fail "The service did not start. See: journalctl -u hereabouts"
+}
+
+check_system
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+[ -e "$settings/hereabouts.toml" ] || first_settings
+echo "Installing into $venv..."
+[ -n "$root" ] || install_packages
+install_program
+mkdir -p "$state"
+install -D -m 644 "$project/deploy/hereabouts.service" "$units/hereabouts.service"
+if [ $board = jetson ]; then
+    install -D -m 644 "$project/deploy/jetson.conf" "$units/hereabouts.service.d/jetson.conf"
+fi
+[ -n "$root" ] || start_service
+echo "Installed. The settings are in $settings/hereabouts.toml. Next: hereabouts doctor"

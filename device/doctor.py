@@ -1,0 +1,175 @@
+"""Check everything that the loop needs, and say how to mend what is wrong.
+
+Each check imports its own libraries, since those may be what is broken.
+"""
+
+import platform
+import re
+import time
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from hereabouts.device.board import WARM_C, Board
+from hereabouts.device.pause import Pause
+from hereabouts.device.settings import Settings
+from hereabouts.models.errors import HereaboutsError
+
+if TYPE_CHECKING:
+    from hereabouts.device.observer import Observer, View
+
+_SPARE_MB = 50
+_SUSTAINABLE_SHARE = 0.7  # of one core's time; capture and a warm board take the rest
+_TIMED_FRAMES = 20
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "skip", "FAIL"]
+    subject: str
+    text: str
+
+
+class _Skipped(Exception):
+    pass
+
+
+class Doctor:
+    def __init__(self, settings: Settings, board: Board) -> None:
+        self._settings, self._board = settings, board
+        self._view: View | None = None
+        self._observer: Observer | None = None
+
+    def examine(self) -> Iterator[Finding]:
+        checks: dict[str, Callable[[], str]] = {
+            "numpy": self._numpy,
+            "camera": self._camera,
+            "bundle": self._bundle,
+            "back end": self._backend,
+            "rate": self._rate,
+            "memory": self._memory,
+            "board": self._heat_and_power,
+            "broker": self._broker,
+        }
+        for subject, check in checks.items():
+            try:
+                yield Finding("ok", subject, check())
+            except _Skipped as reason:
+                yield Finding("skip", subject, str(reason))
+            except HereaboutsError as error:
+                yield Finding("FAIL", subject, str(error))
+            except ImportError as error:
+                fix = "Install again; on a Pi or Jetson, with: sudo deploy/install.sh"
+                yield Finding("FAIL", subject, f"A library does not load ({error}). {fix}")
+
+    def _numpy(self) -> str:
+        import cv2
+        import numpy
+
+        from hereabouts.device.cameras.picamera import import_picamera2
+
+        if find_spec("picamera2"):
+            import_picamera2()
+        python = platform.python_version()
+        return f"{numpy.__version__}, with OpenCV {cv2.__version__} on Python {python}"
+
+    def _camera(self) -> str:
+        from hereabouts.device.observer import View
+        from hereabouts.device.record import borrowed_camera
+
+        if Pause(self._settings.state_dir).is_on():
+            raise _Skipped("Paused. To lift that, run: hereabouts resume")
+        with borrowed_camera(self._settings, self._settings.fps) as (feed, frames):
+            width, height = next(frames).size
+            self._view = View(feed.name, (width, height), feed.note)
+        return f"{feed.note or feed.name}, {width}x{height}"
+
+    def _bundle(self) -> str:
+        from hereabouts.device.loop import Parts
+        from hereabouts.device.observer import Observer
+        from hereabouts.models.bundle import read_bundle
+
+        if not (path := self._settings.bundle):
+            raise _Skipped("None is named. Give its path, or set `bundle`.")
+        self._observer = Observer(path, read_bundle(path), self._settings, Parts().make_recogniser)
+        if self._view:
+            self._observer.check(self._view)
+        return f"{path}, with {', '.join(self._observer.manifest.places)}"
+
+    def _loaded(self) -> "Observer":
+        if not self._observer:
+            raise _Skipped("Needs a bundle.")
+        return self._observer
+
+    def _backend(self) -> str:
+        name = self._loaded().recogniser.backend_name
+        if "Jetson" in (self._board.model() or "") and name.endswith("CPU"):
+            return (
+                f"{name}. For the GPU, install Jetson AI Lab's onnxruntime-gpu, then install again."
+            )
+        return name
+
+    def _rate(self) -> str:
+        import cv2
+        import numpy as np
+
+        observer, wanted_fps = self._loaded(), self._settings.fps
+        size = self._view.size if self._view else observer.manifest.lens.image_size
+        # Unrelated pictures, so that none is skipped as unchanged.
+        patterns = np.random.default_rng(0).integers(
+            0, 256, (_TIMED_FRAMES + 1, 24, 32, 3), np.uint8
+        )
+        costs_s = []
+        for index, pattern in enumerate(patterns):
+            image = cv2.resize(pattern, size, interpolation=cv2.INTER_NEAREST)
+            start_s = time.perf_counter()
+            observer.recogniser.see(index / wanted_fps, image)
+            costs_s.append(time.perf_counter() - start_s)
+        cost_s = float(np.mean(costs_s[1:]))  # the first one allocates
+        fps = _SUSTAINABLE_SHARE / cost_s
+        finding = f"{1000 * cost_s:.1f} ms a frame, which sustains {fps:.0f} a second"
+        if fps < wanted_fps:
+            raise HereaboutsError(f"{finding}. Set `fps = {max(int(fps), 1)}`, or raise `threads`.")
+        return f"{finding} ({wanted_fps:g} wanted)"
+
+    def _memory(self) -> str:
+        try:
+            text = Path("/proc/meminfo").read_text() + Path("/proc/self/status").read_text()
+        except OSError:
+            raise _Skipped("Measured on Linux only.") from None
+        mb = {key: int(kb) // 1024 for key, kb in re.findall(r"(\w+):\s+(\d+) kB", text)}
+        finding = f"{mb['VmRSS']} MB in use, {mb['MemAvailable']} MB more available"
+        if mb["MemAvailable"] < _SPARE_MB:
+            raise HereaboutsError(
+                f"{finding}. Stop other programs, or use a system with no desktop."
+            )
+        return finding
+
+    def _heat_and_power(self) -> str:
+        if not (model := self._board.model()):
+            raise _Skipped("Not a single-board computer.")
+        degrees = self._board.temperature_c()
+        if self._board.undervoltage():
+            raise HereaboutsError(
+                "The voltage is too low. Use a stronger battery or a shorter cable."
+            )
+        if degrees and degrees > WARM_C:
+            raise HereaboutsError(f"{degrees} °C slows the loop. Give it air, or lower `fps`.")
+        return f"{model}, {degrees} °C" if degrees else model
+
+    def _broker(self) -> str:
+        from hereabouts.device.mqtt.broker import new_client
+        from hereabouts.device.mqtt.link import Link
+        from hereabouts.device.mqtt.publisher import wearer_name
+
+        if not self._settings.mqtt:
+            raise _Skipped("None is named. Set `mqtt` to publish.")
+        name = wearer_name(self._settings.name)
+        # An id of its own, or the broker would drop the running service.
+        link = Link(new_client(self._settings, f"hereabouts_{time.time_ns()}"), (), list)
+        link.open()
+        connected = link.await_first_attempt()
+        link.close()
+        if not connected:
+            raise HereaboutsError(f"{link.address}: {link.problem}")
+        return f"{link.address}, for hereabouts/{name}/"

@@ -1,0 +1,109 @@
+"""Record a clip through the path that the loop uses, so that enrolment sees what it will see."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import cv2
+
+from hereabouts.device.cameras.feed import Feed, OpenCamera
+from hereabouts.device.cameras.mounted import open_camera
+from hereabouts.device.lending import Lending
+from hereabouts.device.logs import log
+from hereabouts.device.pause import Pause
+from hereabouts.device.settings import Settings
+from hereabouts.device.sources import kinds
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.notes import read_note, write_note
+from hereabouts.device.sources.writer import writing_video
+from hereabouts.models.camera import CameraNote
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import replacing
+from hereabouts.models.names import clean_name, name_key
+
+CLIP_FPS = 10
+_NOT_IN_FILE_NAMES = '/\\:*?"<>|'  # on any system that the clip may be copied to
+
+
+@contextmanager
+def borrowed_camera(
+    settings: Settings, fps: float, open_camera: OpenCamera = open_camera
+) -> Iterator[tuple[Feed, Iterator[Frame]]]:
+    """Take the camera from the service. The frames end with an error as soon as it is paused."""
+    pause, feed = Pause(settings.state_dir), Feed(settings, open_camera)
+    feed.fps = fps
+
+    def frames() -> Iterator[Frame]:
+        frame, opens = None, 0
+        while not pause.is_on():
+            if frame:
+                opens = opens or feed.opens
+                if feed.opens != opens:
+                    raise HereaboutsError(f"{feed.name}: dropped out. Check its cable, and retry.")
+                yield frame
+            feed.want(True)
+            frame = feed.take(0.25)
+        raise HereaboutsError("The camera is paused. To use it, run: hereabouts resume")
+
+    with Lending(settings.state_dir).borrowed(), closing(feed):
+        yield feed, frames()
+
+
+def record_clip(
+    name: str,
+    folder: Path,
+    settings: Settings,
+    seconds: float,
+    countdown_s: float,
+    open_camera: OpenCamera = open_camera,
+) -> Path:
+    """Save a clip, its camera note and a still, and return the clip's path."""
+    name = clean_name(name, "record")
+    if set(name) & set(_NOT_IN_FILE_NAMES) or kinds.is_stray(Path(name)):
+        raise HereaboutsError(
+            f"{name!r} cannot name a clip. Leave out {_NOT_IN_FILE_NAMES} and any leading dot."
+        )
+    with borrowed_camera(settings, CLIP_FPS, open_camera) as (feed, frames):
+        still = next(frames)
+        path = _unused_path(name, folder)
+        if feed.note:
+            _check_like_the_others(feed.note, feed.name, folder)
+        # The exposure settles during the countdown.
+        start_s, announced = time.monotonic() + countdown_s, 0
+        while (left := math.ceil(start_s - still.t)) > 0:
+            if left != announced and countdown_s:
+                log.info("%d...", announced := left)
+            still = next(frames)
+        log.info("Recording for %g s. Look around as you would when here.", seconds)
+        with writing_video(path, CLIP_FPS) as add, suppress(KeyboardInterrupt):  # ends it early
+            add(still)
+            for frame in frames:
+                if frame.t - still.t > seconds - 0.5 / CLIP_FPS:
+                    break
+                add(frame)
+        if feed.note:
+            write_note(path, feed.note)
+    still_path = path.with_name(path.stem + kinds.STILL_SUFFIX)
+    with replacing(still_path) as draft:
+        draft.write_bytes(cv2.imencode(".jpg", still.image)[1].tobytes())
+    log.info("Saved %s. To check the aim, look at %s.", path, still_path)
+    return path
+
+
+def _unused_path(name: str, folder: Path) -> Path:
+    """Return NAME.mp4 for a place's first clip, and NAME/2.mp4 and so on for later ones."""
+    entries = kinds.listing(folder) if folder.exists() else []
+    spellings = (entry.name if entry.is_dir() else entry.stem for entry in entries)
+    known = next((text for text in spellings if name_key(text) == name_key(name)), None)
+    if known is None:
+        return folder / f"{name}.mp4"
+    return next(path for n in count(2) if not (path := folder / known / f"{n}.mp4").exists())
+
+
+def _check_like_the_others(note: CameraNote, source: str, folder: Path) -> None:
+    for clip in kinds.listing(folder) if folder.exists() else []:
+        if kinds.is_video(clip) and (earlier := read_note(clip)):
+            earlier.check_same(note, clip, source)
