@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, Ints
 from hereabouts.models.features.charts import Surface, chart_axes, from_chart, to_chart
 from hereabouts.models.features.gradients import PointGradients
 from hereabouts.models.lens import Lens
@@ -25,21 +25,22 @@ def square_samples(
 
 
 class Ballot:
-    """Sums gradient magnitudes by orientation, for a fixed number of cells and samples."""
+    """Sums gradient magnitudes by orientation, given the cell in which each sample votes."""
 
-    def __init__(self, cells: int, samples: int, bins: int, signed: bool) -> None:
+    def __init__(self, cell_of: Ints, bins: int, signed: bool) -> None:
         turn = bins * _SLOTS_PER_BIN * (1 if signed else 2)
         self._slots_per_rad = np.float32(turn / (2 * np.pi))
+        cells = int(cell_of.max(initial=-1)) + 1
         self._shape = (cells, turn + 1)  # the spare slot is for an angle of exactly one turn
-        self._first_slot = np.repeat(np.arange(cells) * (turn + 1), samples)
+        self._first_slot = cell_of * (turn + 1)
         apart = (np.arange(turn + 1)[:, None] + 0.5) / _SLOTS_PER_BIN - np.arange(bins)
         apart = np.abs((apart + bins / 2) % bins - bins / 2)
-        self._shares = (np.maximum(1 - apart, 0) / samples).astype(np.float32)
+        self._shares = (np.maximum(1 - apart, 0) * cells / len(cell_of)).astype(np.float32)
 
     def __call__(self, gradients: Floats) -> Floats:
-        """Turn (2, cells * samples) gradients into (cells, bins) mean magnitudes."""
+        """Turn the first samples' (2, N) gradients into (cells, bins) mean magnitudes."""
         magnitude, angle = cv2.cartToPolar(gradients[:1], gradients[1:])
-        slots = (angle[0] * self._slots_per_rad).astype(np.int32) + self._first_slot
+        slots = (angle[0] * self._slots_per_rad).astype(np.int32) + self._first_slot[: angle.size]
         votes = np.bincount(slots, magnitude[0], self._shape[0] * self._shape[1])
         return votes.astype(np.float32).reshape(self._shape) @ self._shares
 
@@ -59,7 +60,7 @@ class CellHistograms:
         samples = square_samples(lens, centres_px, cell_rad, samples_across, "sphere")
         pixels = np.nan_to_num(samples, nan=-1).round().astype(np.intp).reshape(-1, 2)
         self._gradients = PointGradients(lens, pixels)
-        self._ballot = Ballot(len(centres_px), samples_across**2, bins, signed)
+        self._ballot = Ballot(np.arange(len(pixels)) // samples_across**2, bins, signed)
 
     def __call__(self, grey: Image) -> Floats:
         """Return (N, bins) float32 mean Sobel magnitudes, not normalised; dead pixels add none."""
