@@ -6,7 +6,7 @@ from typing import Any
 import onnx
 import yaml
 
-from hereabouts.export.tables import _read_text
+from hereabouts.device.files import read_text
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import clean_name, name_key
 
@@ -16,7 +16,7 @@ _PLACEHOLDERS = ("", "???", "n/a", "background", "__background__", "none", "unkn
 
 def read_classes(path: Path) -> tuple[str, ...]:
     """Read one name a line, or a YAML file's `names`. Unused numbers get an empty name."""
-    text = _read_text(path)
+    text = read_text(path)
     if path.suffix.lower() not in (".yaml", ".yml"):
         return _listed(text.rstrip().splitlines(), path)
     content = _parse(text, path)

@@ -44,7 +44,7 @@ class Carrier:
         marked = defaultdict(set)
         for mark in marks:
             marked[mark.name].add(reel.index_at(mark.t))
-        offers: dict[tuple[int, str], list[Carried]] = defaultdict(list)
+        offers: dict[tuple[int, str], list[tuple[int, Carried]]] = defaultdict(list)
         for mark in marks:
             if mark not in self._paths:
                 self._paths[mark] = dict(self._follow(mark))
@@ -54,12 +54,12 @@ class Carrier:
             for index, box in self._paths[mark].items():
                 if first < index < last:
                     away_s = float(abs(reel.times[index] - reel.times[start]))
-                    offers[index, mark.name].append(Carried(mark.name, box, away_s))
+                    offers[index, mark.name].append((start, Carried(mark.name, box, away_s)))
         found: dict[int, list[Carried]] = defaultdict(list)
         for (index, _), offered in sorted(offers.items()):
-            # Offers from one frame are separate things. On a tie, the earlier frame's are first.
-            nearest = min(offered, key=lambda offer: offer.away_s)
-            found[index] += [offer for offer in offered if offer.away_s == nearest.away_s]
+            # The nearest marked frame decides. Several marks in it are several things.
+            nearest, _ = min(offered, key=lambda offer: offer[1].away_s)
+            found[index] += [carried for start, carried in offered if start == nearest]
         return dict(found)
 
     def _follow(self, mark: Mark) -> Iterator[tuple[int, Floats]]:

@@ -1,7 +1,6 @@
 """Find photos that are already labelled in YOLO, Pascal VOC or COCO form."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
@@ -9,16 +8,16 @@ from xml.etree import ElementTree
 import msgspec
 import numpy as np
 
-from hereabouts.device.sources.kinds import is_photo, listing
+from hereabouts.device.files import read_text
+from hereabouts.device.sources.kinds import is_photo
 from hereabouts.export.detector.classes import read_classes
-from hereabouts.export.tables import _read_text
+from hereabouts.export.objects.folders import walk
 from hereabouts.models.arrays import Floats, Size
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import clean_name
 from hereabouts.models.objects.boxes import around, from_corner, sizes
 
 _CLASS_FILES = ("classes.txt", "obj.names", "_darknet.labels", "labels.txt")
-_MAX_DEPTH = 6
 
 
 @dataclass(frozen=True)
@@ -86,17 +85,10 @@ class _Tree:
     """The files under a folder, in which a label's photo is the nearest one of its name."""
 
     def __init__(self, root: Path) -> None:
-        self.files = list(self._walk(root, _MAX_DEPTH))
+        self.files = list(walk(root))
         self._photos = defaultdict(list)
         for photo in filter(is_photo, self.files):
             self._photos[photo.stem.casefold()].append(photo)
-
-    def _walk(self, folder: Path, depth: int) -> Iterator[Path]:
-        for path in listing(folder):
-            if not path.is_dir():
-                yield path
-            elif depth:
-                yield from self._walk(path, depth - 1)
 
     def photo(self, stem: str, near: Path) -> Path | None:
         return _nearest(self._photos.get(stem.casefold(), []), near)
@@ -121,7 +113,7 @@ def read_labelled_photos(folder: Path) -> list[LabelledPhoto]:
         path
         for path in tree.files
         if path.name.lower() in _CLASS_FILES
-        or (path.suffix.lower() in (".yaml", ".yml") and "names:" in _read_text(path))
+        or (path.suffix.lower() in (".yaml", ".yml") and "names:" in read_text(path))
     ]
     classes: dict[Path, tuple[str, ...]] = {}
     photos = []
@@ -145,7 +137,7 @@ def read_labelled_photos(folder: Path) -> list[LabelledPhoto]:
 
 def _read_yolo(path: Path, photo: Path, classes: tuple[str, ...]) -> LabelledPhoto:
     labels = []
-    for number, line in enumerate(_read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
             continue
         where = f"{path}, line {number}"
@@ -194,7 +186,7 @@ def _read_voc(path: Path, tree: _Tree) -> list[LabelledPhoto]:
 
 
 def _read_coco(path: Path, tree: _Tree) -> list[LabelledPhoto]:
-    text = _read_text(path)
+    text = read_text(path)
     if '"annotations"' not in text:
         return []  # another kind of file, such as a lens
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from hereabouts.device.sources.kinds import listing
+from hereabouts.device.sources.kinds import is_photo, listing
 from hereabouts.export.tables import Row, read_table, write_table
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
@@ -55,8 +55,9 @@ def read_marks(clips: Path) -> list[Mark]:
     for row in read_table(path, COLUMNS) if path.exists() else []:
         name = clean_name(row.text("object"), row.where)
         name = spellings.setdefault(name_key(name), name)
-        t = row.seconds("time") if row.text("time") else 0.0
-        marks.append(Mark(_find_clip(clips, row), t, name, _box(row), row.where))
+        clip = _find_clip(clips, row)
+        t = 0.0 if is_photo(clips / clip) and not row.text("time") else row.seconds("time")
+        marks.append(Mark(clip, t, name, _box(row), row.where))
     return list(dict.fromkeys(marks))
 
 

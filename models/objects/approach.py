@@ -16,6 +16,8 @@ _AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side
 _OUTWARD_RAD = np.radians(8)  # the furthest it may have drifted outward in a second
 _SWEEP_RAD = np.radians(35)  # the furthest it may have moved in a second
 _CARRIED_RAD = np.radians(12)
+_LOW_RAD = np.radians(15)
+_LIFTED_RAD = np.radians(4)
 _ANGLES = Lens("equidistant", (1, 1), (1, 1), (0, 0))  # its pixels are radians
 _LEFT_S = 10.0
 _RETREAT = 0.6  # of its largest size since it was announced
@@ -55,7 +57,9 @@ def is_carried(history: Floats, turns: Floats) -> bool:
     due, moved = (np.linalg.norm(to - middle[1:], axis=1) for to in (expected, middle[:-1]))
     growth = size[:-1] / size[1:]
     rode = (due > _CARRIED_RAD) & (moved < due / 3) & (np.abs(growth - 1) < 0.1)
-    rose = (expected[:, 1] - middle[:-1, 1] > _CARRIED_RAD) & (middle[1:, 1] > 0) & (growth > 1)
+    rose = (
+        (expected[:, 1] - middle[:-1, 1] > _LIFTED_RAD) & (middle[1:, 1] > _LOW_RAD) & (growth > 1)
+    )
     return bool((rode | rose).any())
 
 

@@ -1,0 +1,1 @@
+"""The page on which objects are marked and walks are labelled."""

@@ -1,0 +1,90 @@
+"""Serve the marking page on loopback, under a secret path that no other user or site can guess."""
+
+import secrets
+import threading
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import resources
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
+
+from hereabouts.export.mark.editor import Edit, Editor
+from hereabouts.models.errors import HereaboutsError
+
+_FILES = {
+    "": ("page.html", "text/html"),
+    "page.css": ("page.css", "text/css"),
+    "page.js": ("page.js", "text/javascript"),
+}
+_EDITS = {"mark": Editor.add_mark, "unmark": Editor.remove_mark, "label": Editor.label_stretch}
+_MAX_EDIT_BYTES = 2**16
+
+
+class MarkServer(ThreadingHTTPServer):
+    def __init__(self, clips: Path, port: int = 0) -> None:
+        self.editor, self.lock = Editor(clips), threading.Lock()
+        self.root = f"/{secrets.token_urlsafe(16)}/"
+        try:
+            super().__init__(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            raise HereaboutsError(
+                f"Port {port} cannot be used ({error.strerror}). Choose another, or leave it out."
+            ) from error
+        self.url = f"http://127.0.0.1:{self.server_port}{self.root}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: MarkServer
+
+    def do_GET(self) -> None:
+        if not self.path.startswith(self.server.root):
+            self._send(HTTPStatus.NOT_FOUND, b"Open the address that `hereabouts mark` printed.")
+            return
+        url = urlsplit(self.path)
+        try:
+            with self.server.lock:
+                body, kind = self._answer(url.path.removeprefix(self.server.root), url.query)
+        except HereaboutsError as error:
+            self._send(HTTPStatus.BAD_REQUEST, str(error).encode(errors="replace"))
+        except (LookupError, ValueError, msgspec.DecodeError):
+            self._send(HTTPStatus.BAD_REQUEST, b"That request is not understood. Reload the page.")
+        else:
+            self._send(HTTPStatus.OK, body, kind)
+
+    do_POST = do_GET
+
+    def _answer(self, route: str, query: str) -> tuple[bytes, str]:
+        editor, asked = self.server.editor, dict(parse_qsl(query))
+        if self.command == "POST":
+            length = max(min(int(self.headers.get("Content-Length", 0)), _MAX_EDIT_BYTES), 0)
+            edit = msgspec.json.decode(self.rfile.read(length), type=Edit)
+            _EDITS[route](editor, edit)
+            answer = editor.view(edit.clip)
+        elif route == "overview":
+            answer = editor.overview()
+        elif route == "view":
+            answer = editor.view(asked["clip"])
+        elif route == "frame":
+            return editor.frame(asked["clip"], int(asked["index"])), "image/jpeg"
+        else:
+            name, kind = _FILES[route]
+            return resources.files("hereabouts.export.mark").joinpath(name).read_bytes(), kind
+        return msgspec.json.encode(answer), "application/json"
+
+    def _send(self, status: HTTPStatus, body: bytes, kind: str = "text/plain") -> None:
+        try:
+            self.send_response(status)
+            self.send_header("Content-Type", f"{kind}; charset=utf-8" if "text" in kind else kind)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "no-store")  # frames stay out of the disk cache
+            self.send_header("Content-Security-Policy", "default-src 'self'; img-src 'self' data:")
+            self.end_headers()
+            self.wfile.write(body)
+        except ConnectionError:
+            pass  # the browser drops requests for frames that it has scrubbed past
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Keep the terminal quiet."""

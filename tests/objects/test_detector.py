@@ -1,0 +1,114 @@
+import threading
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from hereabouts.export.detector.probe import probe_detector
+from hereabouts.models.backends import open_backend
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.objects.detector import Detector
+from hereabouts.models.objects.paced import Paced
+
+FRAME = np.zeros((240, 320, 3), np.uint8)
+BOX = [80, 60, 160, 180]
+PADDED = np.array([24, 32, 16, 24])  # its centre and size, letterboxed into 64x64
+CELLS = 8 * 8 + 4 * 4 + 2 * 2
+
+
+def table(count, *rows, rest=0):
+    found = np.full((1, count, len(rows[0])), rest, np.float32)
+    found[0, : len(rows)] = rows
+    return found
+
+
+def write_model(path, outputs, shape=(1, 3, 64, 64), names="{0: 'pan', 1: 'mug'}"):
+    """Write a detector that always gives `outputs`."""
+    arrays = {name: np.asarray(value, np.float32) for name, value in outputs.items()}
+    graph = helper.make_graph(
+        [
+            helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array))
+            for name, array in arrays.items()
+        ],
+        "detector",
+        [helper.make_tensor_value_info("images", onnx.TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in arrays],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    helper.set_model_props(model, {"names": names} if names else {})
+    onnx.save(model, path)
+    return path
+
+
+SSD = {"b": table(5, [0.25, 0.25, 0.75, 0.5]), "c": np.ones((1, 5)), "s": [[0.9] * 5], "n": [1]}
+YOLOV8 = {"output0": table(CELLS, [*PADDED, 0.1, 0.9], [*PADDED + 1, 0, 0.8]).transpose(0, 2, 1)}
+DETR_BOXES = table(9, [0.375, 0.5, 0.25, 0.5], rest=0.1)
+FAMILIES = {
+    "yolov8": YOLOV8,
+    "yolov8 in shares": {"out": table(CELLS, [*PADDED / 64, 0.1, 0.9]).transpose(0, 2, 1)},
+    "yolov5": {"out": table(3 * CELLS, [*PADDED, 0.9, 0, 1], [9, 9, 5, 5, 0.1, 1, 0])},
+    "end to end": {"out": table(300, [16, 20, 32, 44, 0.9, 1])},
+    "ssd": SSD,
+    "ssd from TensorFlow 2": {name: SSD[name] for name in "sbnc"},
+    "detr": {"logits": table(9, [-9, np.log(9), 0], rest=[0, 0, 9]), "pred_boxes": DETR_BOXES},
+    "sigmoid detr": {"pred_boxes": DETR_BOXES, "logits": table(9, [-4, np.log(9)], rest=-5)},
+}
+
+
+def detect(path, **options):
+    spec, model = probe_detector(path, (320, 240), **options)
+    return spec.names, Detector(spec, open_backend(spec.runtime, model)).detect(FRAME, 0.5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_gives_the_box_in_frame_pixels(tmp_path, family):
+    shape = (1, 64, 64, 3) if "ssd" in family else ("batch", 3, 64, 64)
+    path = write_model(tmp_path / "model.onnx", FAMILIES[family], shape)
+    names, found = detect(path, pixels="0..1" if "sigmoid" in family else None)
+    assert found.boxes == pytest.approx(np.array([BOX]))
+    assert found.scores == pytest.approx([0.9], abs=1e-4)
+    assert names[found.kinds[0]] == "mug"
+
+
+def test_only_wanted_classes_are_found(tmp_path):
+    path = write_model(tmp_path / "model.onnx", YOLOV8)
+    assert detect(path, wanted=["MUG"])[1].kinds.tolist() == [0]
+    assert not len(detect(path, wanted=["pan"])[1].kinds)
+    with pytest.raises(HereaboutsError, match=r"no class called 'cup'. It has: pan, mug"):
+        detect(path, wanted=["cup"])
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ({"outputs": {"probs": np.ones((1, 1000))}}, r"'probs' of shape \(1, 1000\)"),
+        ({"outputs": {"raw": np.ones((1, CELLS, 7))}}, "'raw' of shape"),
+        ({"outputs": YOLOV8, "shape": (1, 80)}, "input 'images'"),
+        ({"outputs": YOLOV8, "names": None}, "--detector-names"),
+        ({"outputs": YOLOV8, "names": "[mug]"}, "'output0' has 2 classes, but 1"),
+        ({"outputs": FAMILIES["sigmoid detr"]}, "--detector-pixels"),
+    ],
+)
+def test_an_unknown_detector_is_refused_by_its_tensor(tmp_path, model, message):
+    with pytest.raises(HereaboutsError, match=rf"model\.onnx: .*{message}"):
+        detect(write_model(tmp_path / "model.onnx", **model))
+
+
+def test_a_file_that_is_no_model_is_refused(tmp_path):
+    (tmp_path / "best.pt").write_bytes(b"PK\x03\x04 weights")
+    with pytest.raises(HereaboutsError, match=r"best\.pt: .*cannot load"):
+        detect(tmp_path / "best.pt")
+
+
+def test_live_work_holds_nothing_up_and_work_on_a_file_keeps_to_its_period():
+    release = threading.Event()
+    live = Paced(lambda image: release.wait(10) and "done", 0.5, live=True)
+    assert [live.offer(t, FRAME) for t in range(5)] == [None] * 5
+    release.set()
+    while not (result := live.offer(5, FRAME)):
+        pass
+    assert (result, live.started_s) == ("done", 0)
+
+    on_file = Paced(lambda image: "done", 0.5, live=False)
+    assert [n for n in range(12) if on_file.offer(n / 10, FRAME)] == [0, 5, 10]

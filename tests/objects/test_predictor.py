@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from hereabouts.calibration.files import write_lens
+from hereabouts.cli.main import main
+from hereabouts.export.predictor.samples import cut_samples
+from hereabouts.export.predictor.tracks import COLUMNS, FlaggedTrack, read_tracks
+from hereabouts.export.predictor.training import fit_trees, flatten
+from hereabouts.export.tables import write_table
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.predictor import Predictor, shipped_predictor
+from hereabouts.models.objects.views import resample, views_of
+
+LENS = Lens.from_fov((640, 480), 120)
+
+
+def test_the_flattened_trees_give_the_trained_models_scores():
+    rng = np.random.default_rng(0)
+    described = rng.normal(size=(1500, 12)).round(1).astype(np.float32)
+    wanted = described[:, 0] * described[:, 1] + rng.normal(size=1500) > 0.5
+    model = fit_trees(described[:1000], wanted[:1000], 30)
+    expected = model.predict_proba(described)[:, 1]
+    assert flatten(model).scores(described) == pytest.approx(expected, abs=1e-6)
+
+
+def test_one_scene_has_one_view_through_any_lens():
+    rays = np.array([[0.1, 0.3, 1], [0.2, 0.2, 1], [0.3, 0.3, 1], [0.2, 0.4, 1]])
+    views = []
+    for lens in (LENS, Lens.from_fov((1920, 1080), 90, "pinhole")):
+        points = lens.pixels(rays) + 0.5
+        views.append(views_of(np.concatenate([points.min(0), points.max(0)])[None], lens))
+    assert views[0] == pytest.approx(views[1], abs=0.003)
+
+
+def test_resampling_bridges_steps_but_not_gaps():
+    times = np.array([0.0, 1, 5])
+    found = resample(times, times[:, None], np.array([-0.1, 0.25, 1, 3, 5, 5.1]))[:, 0]
+    np.testing.assert_array_equal(found, [np.nan, 0.25, 1, np.nan, 5, np.nan])
+
+
+def test_a_sample_sees_nothing_of_its_future():
+    rng = np.random.default_rng(0)
+    views = np.hstack([np.sort(rng.random((9, 4))), np.ones((9, 2))])
+
+    def fifth(count):
+        tracks = [
+            FlaggedTrack("mug", np.arange(count) * 1.0, v[:count], np.arange(count) > 4)
+            for v in (views, views[::-1])
+        ]
+        return cut_samples([tracks])[[4]]
+
+    np.testing.assert_array_equal(fifth(9).described, fifth(5).described)
+    assert fifth(9).next.all()
+
+
+def train(folder, count):
+    """This wearer uses whatever is on the right."""
+    rows = [
+        (9 * track + t, track, "mug", 100 + 300 * (track % 2), 200, 50, 50, t > 2 and track % 2)
+        for track in range(count)
+        for t in np.arange(0, 4, 0.5)
+    ]
+    write_table(folder / "tracks.csv", COLUMNS, rows)
+    write_lens(LENS, folder / "lens.json")
+    paths = [str(folder / name) for name in ("tracks.csv", "lens.json", "mine.npz")]
+    arguments = ["train-predictor", paths[0], "--lens", paths[1], "-o", paths[2], "--by-name"]
+    return CliRunner().invoke(main, arguments)
+
+
+def test_training_on_a_users_own_tracks(tmp_path):
+    assert "training needs 20 of each" in train(tmp_path, 6).output
+    assert train(tmp_path, 44).exit_code == 0
+    samples = cut_samples(read_tracks(tmp_path / "tracks.csv", LENS))
+    predictor = Predictor.from_bytes((tmp_path / "mine.npz").read_bytes())
+    scores, _ = predictor.scores(samples.described, ["Mug"] * len(samples.t))
+    assert scores[samples.next].min() > 0.5 > scores[samples.passive & ~samples.next].max()
+
+
+@pytest.mark.optin
+def test_the_command_reproduces_the_shipped_predictor_from_adl(data, tmp_path):
+    CliRunner().invoke(main, ["train-predictor", str(data / "adl"), "-o", str(tmp_path / "p.npz")])
+    samples = cut_samples(read_tracks(data / "adl", None)[6:])
+    assert samples.next.sum() == 687
+    samples = samples[samples.next]
+    ours, shipped = (
+        Predictor.from_bytes(part).scores(samples.described, [])[0]
+        for part in ((tmp_path / "p.npz").read_bytes(), shipped_predictor())
+    )
+    assert np.corrcoef(ours, shipped)[0, 1] > 0.95
