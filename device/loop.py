@@ -83,9 +83,9 @@ def steps(
 
             # A file has no camera to pause.
             on_pause = pause.set_remotely if live else lambda _: None
-            publisher = stack.enter_context(Publisher(settings, on_pause))
-            if shelf.observer and not live:  # or the file could end before the broker answers
-                publisher.update(Status(shelf.observer.manifest))
+            manifest = shelf.observer.manifest if shelf.observer else None
+            publisher = stack.enter_context(Publisher(settings, on_pause, manifest))
+            if not live:  # or the file could end before the broker answers
                 publisher.link.await_first_attempt()
         for step in turns:
             if publisher:

@@ -25,6 +25,7 @@ from hereabouts.models.files import replacing
 from hereabouts.models.names import clean_name, name_key
 
 CLIP_FPS = 10
+DROPPED_OUT_AFTER_S = 1.5
 _NOT_IN_FILE_NAMES = '/\\:*?"<>|'  # on any system that the clip may be copied to
 
 
@@ -37,13 +38,13 @@ def borrowed_camera(
     feed.fps = fps
 
     def frames() -> Iterator[Frame]:
-        frame, opens = None, 0
+        frame, started = None, False
         while not pause.is_on():
             if frame:
-                opens = opens or feed.opens
-                if feed.opens != opens:
-                    raise HereaboutsError(f"{feed.name}: dropped out. Check its cable, and retry.")
+                started = True
                 yield frame
+            elif started and time.monotonic() - feed.grabbed_s > DROPPED_OUT_AFTER_S:
+                raise HereaboutsError(f"{feed.name}: dropped out. Check its cable, and try again.")
             feed.want(True)
             frame = feed.take(0.25)
         raise HereaboutsError("The camera is paused. To use it, run: hereabouts resume")

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """A real Mosquitto on a free loopback port, and a client that notes what it hears.
 
 with Mosquitto(tmp_path) as broker, Subscriber(broker.port) as heard:

@@ -29,7 +29,7 @@ class Feed:
         self.name = without_secrets(source_of(settings))
         self.fps = settings.fps
         self.note: CameraNote | None = None
-        self.opens = self._failures = 0
+        self._failures = 0
         self._settings, self._open_camera, self._patient = settings, open_camera, patient
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -88,7 +88,7 @@ class Feed:
             return False
 
     def _read(self, camera: Camera) -> None:
-        self.note, self.opens = camera.note, self.opens + 1
+        self.note = camera.note
         fps = kept_s = due_s = 0.0
         while self._wanted:
             captured_s = camera.grab()

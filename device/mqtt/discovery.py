@@ -54,8 +54,8 @@ def configs(name: str, manifest: Manifest, previous: bytes, reborn: bool = False
     """Return the payloads that take Home Assistant from `previous` to this manifest.
 
     A component with nothing but its platform is one to remove. Home Assistant may be down and miss
-    that, so it stays in the payload until Home Assistant is next `reborn`. Then it is announced once
-    more first, since only what has been discovered since the start can be removed.
+    that, so it stays in the payload until Home Assistant is next `reborn`. Then it is announced
+    again first, since only what has been discovered since the start can be removed.
     """
     entities = _entities(name, manifest)
     gone = {key: part for key, part in _components(previous).items() if key not in entities}

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """A camera and a recogniser that do as they are told, around the real loop."""
 
 import threading

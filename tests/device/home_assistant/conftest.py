@@ -39,7 +39,8 @@ class HomeAssistant:
             self._process.communicate(timeout=60)
             self._process = None
             # Home Assistant rejects a payload or a blueprint only in its log.
-            assert not [line for line in complaints if "Error returned from MQTT" not in line]
+            own_connection = ("Error returned from MQTT", "Error talking to MQTT")
+            assert not [line for line in complaints if not any(x in line for x in own_connection)]
 
     def ask(self, call=None):
         print(json.dumps(call), file=self._process.stdin, flush=True)

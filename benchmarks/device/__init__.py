@@ -1,0 +1,1 @@
+"""The device loop: faults, a long day, latency and idle cost."""

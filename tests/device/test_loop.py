@@ -1,0 +1,188 @@
+import logging
+import os
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from msgspec.structs import replace
+
+from hereabouts.cli.main import main
+from hereabouts.device import head, live
+from hereabouts.device.board import Board
+from hereabouts.device.loop import steps
+from hereabouts.device.pause import Pause
+from hereabouts.models.camera import CameraNote
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.lens import Lens
+from tests.device import rig
+from tests.mosquitto import eventually
+
+pytestmark = pytest.mark.usefixtures("hurried")
+unix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix locks or sockets")
+
+
+def at(device, place):
+    eventually(lambda: device.error or (device.status.place == place and device.status.online))
+    assert not device.error
+
+
+@unix
+def test_pause_stops_the_sensor_before_it_returns_and_outlasts_a_restart(settings, world):
+    with rig.Device(settings, world) as device:
+        at(device, "desk")
+        assert CliRunner().invoke(main, ["pause"]).exit_code == 0
+        assert world.open_now == 0
+        at(device, None)
+    with rig.Device(settings, world) as device:
+        eventually(lambda: device.status.paused)
+        assert world.opens == 1
+        assert CliRunner().invoke(main, ["resume"]).exit_code == 0
+        at(device, "desk")
+
+
+def test_a_pause_that_cannot_be_saved_still_holds_and_is_saved_later(tmp_path, caplog):
+    (tmp_path / "state").write_text("in the way")
+    pause = Pause(tmp_path / "state")
+    pause.set_remotely(True)
+    assert pause.is_on() and "cannot be saved" in caplog.text
+    assert "cannot be saved" in CliRunner().invoke(main, ["pause"]).output
+    (tmp_path / "state").unlink()
+    assert pause.is_on() and Pause(tmp_path / "state").is_on()
+
+
+def test_the_button_pauses_and_the_light_shows_it(settings, world, monkeypatch):
+    gpiozero = pytest.importorskip("gpiozero")
+    pins = pytest.importorskip("gpiozero.pins.mock").MockFactory()
+    monkeypatch.setattr(gpiozero.Device, "pin_factory", pins)
+    with rig.Device(replace(settings, button_gpio=17, light_gpio=27), world) as device:
+        at(device, "desk")
+        for lit in (False, True):
+            assert pins.pin(27).state != lit
+            pins.pin(17).drive_low()
+            pins.pin(17).drive_high()
+            Pause(settings.state_dir).set_remotely(False)
+            eventually(lambda lit=lit: pins.pin(27).state == lit == world.open_now)
+
+
+def test_a_lost_camera_gives_no_place_then_offline_and_comes_back(settings, world):
+    with rig.Device(settings, world) as device:
+        at(device, "desk")
+        world.plugged = False
+        eventually(lambda: not device.status.online)
+        world.place, world.plugged = "sink", True
+        at(device, "sink")
+    assert [event.place for event in device.events] == ["desk", None, "sink"]
+    assert world.open_now == 0
+
+
+def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
+    settings, world, caplog
+):
+    settings.bundle.unlink()
+    with pytest.raises(HereaboutsError, match=r"home\.zip"):
+        next(steps(settings, parts=world.parts()))
+    with rig.Device(settings, world) as device:
+        eventually(lambda: "Waiting for a bundle" in caplog.text)
+        assert world.opens == 0
+        rig.save_bundle(settings.bundle, ("piano",))
+        at(device, "elsewhere")
+        rig.save_bundle(settings.bundle, ("desk",))
+        at(device, "desk")
+        for spoil, cause in [
+            (lambda path: path.write_bytes(path.read_bytes()[:99]), "damaged"),
+            (lambda path: rig.save_bundle(path, lens=Lens.from_fov((64, 36), 90)), "another shape"),
+            (lambda path: rig.save_bundle(path, camera=CameraNote("stand-in", 180)), "180 degrees"),
+        ]:
+            spoil(settings.bundle)
+            eventually(lambda cause=cause: cause in caplog.text)
+    assert [event.place for event in device.events] == ["elsewhere", None, "desk"]
+    with rig.Device(settings, world) as device:  # the bad one is still there after a reboot
+        at(device, "desk")
+        assert device.status.manifest.places == ("desk",)
+
+
+def test_another_crop_is_refused(settings, world):
+    rig.save_bundle(settings.bundle, camera=CameraNote("imx219", crop_px=(0, 0, 3280, 2464)))
+    world.note = CameraNote("imx219", crop_px=(1000, 752, 1280, 960))
+    with pytest.raises(HereaboutsError, match=r"1280x960.*3280x2464"):
+        for step in steps(settings, parts=world.parts()):
+            assert not step.events
+    assert world.open_now == 0
+
+
+def test_a_misspelt_private_place_is_refused(settings, world):
+    with pytest.raises(HereaboutsError, match=r"'snik'.*desk, sink"):
+        next(steps(replace(settings, private_places=("snik",)), parts=world.parts()))
+
+
+def fake_board(folder, degrees, low_voltage=False):
+    for name, text in {
+        "firmware/devicetree/base/model": "Raspberry Pi 4 Model B\0",
+        "class/thermal/thermal_zone0/temp": f"{degrees * 1000}\n",
+        "class/hwmon/hwmon1/name": "rpi_volt\n",
+        "class/hwmon/hwmon1/in0_lcrit_alarm": f"{low_voltage:d}\n",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return Board(folder)
+
+
+@pytest.mark.parametrize(("degrees", "fps"), [(70, 15.75), (76, 1.5)])
+def test_a_hot_board_slows_down_well_before_it_throttles(
+    settings, world, tmp_path, degrees, fps, caplog
+):
+    with rig.Device(settings, world, board=fake_board(tmp_path, degrees, low_voltage=True)):
+        eventually(lambda: world.rates[-1:] == [fps])
+    assert "voltage is too low" in caplog.text
+
+
+def test_a_still_head_slows_the_camera_until_it_turns(settings, world, monkeypatch):
+    monkeypatch.setattr(head, "STILL_AFTER_S", 0.3)
+    world.moving = False
+    with rig.Device(settings, world):
+        eventually(lambda: world.rates == [30, live.STILL_FPS])
+        world.moving = True
+        eventually(lambda: world.rates[2:3] == [30])
+
+
+@unix
+@pytest.mark.parametrize("abstract", [False, *[True] * (sys.platform == "linux")])
+def test_systemd_hears_from_the_frame_loop_only(settings, world, monkeypatch, tmp_path, abstract):
+    monkeypatch.chdir(tmp_path)
+    address = f"@hereabouts-test-{os.getpid()}" if abstract else "notify"
+    monkeypatch.setenv("NOTIFY_SOCKET", address)
+    monkeypatch.setenv("WATCHDOG_USEC", "4")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address.replace("@", "\0"))
+        systemd.settimeout(0.1)
+        turns = steps(settings, parts=world.parts())
+        for _ in range(3):
+            next(turns)
+            assert systemd.recv(99).startswith(b"READY=1\nWATCHDOG=1\n")
+        with pytest.raises(TimeoutError):
+            systemd.recv(99)
+        turns.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_running_writes_nothing_logs_nothing_and_listens_nowhere(networked, world, heard, caplog):
+    def listening():
+        rows = [row.split() for row in Path("/proc/self/net/tcp").read_text().splitlines()]
+        own = {str(link.resolve()).split("[")[-1][:-1] for link in Path("/proc/self/fd").iterdir()}
+        return {row[1] for row in rows if row[3] == "0A" and row[9] in own}
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in networked.bundle.parent.rglob("*")}
+
+    caplog.set_level(logging.DEBUG)
+    ports = listening()
+    with rig.Device(networked, world):
+        heard.await_payload("hereabouts/anna/place", "desk")
+        before, lines = files(), len(caplog.records)
+        world.place = "sink"
+        time.sleep(0.4)
+        assert (files(), len(caplog.records), listening()) == (before, lines, ports)
+    assert {path.name for path in networked.state_dir.iterdir()} == {"camera.lock", "last-good.zip"}
