@@ -59,18 +59,20 @@ install_program() {
     # picamera2, GStreamer and the GPU work only with the system's own builds of these.
     "$python" -I -c "import numpy; print('numpy==' + numpy.__version__)" \
         >"$scratch/constraints" 2>/dev/null || true
-    local kept=() needed
+    local kept=()
     if system_has numpy; then kept+=(numpy); fi
     if system_has cv2; then kept+=(opencv-python-headless); fi
     if system_has onnxruntime; then kept+=(onnxruntime); fi
     "${pip[@]}" uninstall --yes "${kept[@]}" >/dev/null 2>&1 || true # copies in the venv only
-    mapfile -t needed < <(
-        "$venv/bin/python" -I -c "from importlib.metadata import requires
-print(*(r for r in requires('hereabouts') if 'extra ==' not in r), sep='\n')" |
-            grep -vE "^($(IFS='|' && echo "${kept[*]}"))[<>=]"
-    )
-    "${pip[@]}" install --only-binary :all: --no-warn-conflicts -c "$scratch/constraints" \
-        "${needed[@]}"
+    "$venv/bin/python" -I - "${kept[@]}" >"$scratch/requirements" <<'PYTHON'
+import importlib.metadata, re, sys
+
+for line in importlib.metadata.requires("hereabouts"):
+    if "extra ==" not in line and re.match(r"[\w.-]+", line)[0] not in sys.argv:
+        print(line)
+PYTHON
+    "${pip[@]}" install --only-binary :all: --no-warn-conflicts -r "$scratch/requirements" \
+        -c "$scratch/constraints"
 
     # -s keeps a numpy in the user's ~/.local from hiding the system's.
     mkdir -p "$root/usr/local/bin"
