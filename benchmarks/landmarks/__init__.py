@@ -1,0 +1,1 @@
+"""Descriptors, landmarks and people in artwork."""

@@ -1,0 +1,1 @@
+"""Fine-tune a detector of people in artwork (Westlake, chapter 5)."""

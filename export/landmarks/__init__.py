@@ -1,0 +1,1 @@
+"""Learn descriptors and landmarks (Westlake, chapters 3 and 4)."""

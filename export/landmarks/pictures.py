@@ -1,0 +1,131 @@
+"""Tell pictured people from real ones in enrolment clips, and remember only the pictures."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hereabouts.device.sources.frame import Frame
+from hereabouts.export.landmarks.bases import shipped_descriptors
+from hereabouts.export.landmarks.places import POINTS_PER_FRAME
+from hereabouts.export.landmarks.views import Shot, fit_landmarks, follow, mutual_matches
+from hereabouts.models.arrays import Bools, Floats, Image, Ints
+from hereabouts.models.landmarks.atlas import Eye, Sight
+from hereabouts.models.landmarks.geometry import Agreement, verify
+from hereabouts.models.landmarks.pictures import (
+    CLOSE_UP,
+    POINTS,
+    Pictures,
+    close_up,
+    fixed_in_place,
+    within,
+)
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import around, centres, midpoints, overlaps, sizes, through
+from hereabouts.models.people import people_among
+
+FindPeople = Callable[[Image], tuple[Floats, Floats]]  # a frame's person boxes and scores
+
+_STILL_S = 1.0
+_PEOPLE_PER_FRAME = 8
+_STRANGERS = 600
+_NEARBY_POINTS, _MIN_SETTING = 12, 6
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """The close-up of one box."""
+
+    frame: int
+    box: Floats
+    shot: Shot
+    inner: Floats  # the box in the close-up
+
+    @classmethod
+    def at(
+        cls, eye: Eye, lens: Lens, frames: Sequence[Frame], frame: int, box: Floats
+    ) -> "_Figure":
+        view, inner = close_up(lens, frames[frame].image, box)
+        return cls(frame, box, Shot.take(eye, view, POINTS), inner)
+
+    @property
+    def on_person(self) -> Bools:
+        return within(self.shot.sight.points, self.inner)
+
+    def shared_with(self, other: "_Figure") -> Bools:
+        """Return `on_person` for the points that another close-up shows in the same arrangement."""
+        ours, theirs = mutual_matches(self.shot.sight, other.shot.sight)
+        agreed = verify(self.shot.sight.spots[ours], other.shot.sight.spots[theirs])
+        return self.on_person[ours[agreed.inliers]]
+
+    def faceless(self) -> Ints:
+        """Return the points that are not where a head would be."""
+        width, height = sizes(self.inner)
+        head = np.array([0.6 * width, min(0.5 * height, 0.7 * width)])
+        middle = np.array([centres(self.inner)[0], self.inner[1] + head[1] / 2])
+        return np.flatnonzero(~within(self.shot.sight.points, around(middle, head)))
+
+
+def learn_pictures(
+    lens: Lens, clips: Iterable[Sequence[Frame]], find_people: FindPeople
+) -> Pictures | None:
+    """Remember the people who never move, from a dozen or so frames of each clip; None if none."""
+    describe = shipped_descriptors()
+    wide, close = Eye(lens, describe), Eye(CLOSE_UP, describe)
+    pictured: list[_Figure] = []
+    scenery = []
+    for frames in clips:
+        sights = [wide.look(frame.image, POINTS_PER_FRAME) for frame in frames]
+        scenery += [sight.descriptors[::5] for sight in sights]
+        pictured += _pictured(lens.resized(frames[0].size), frames, sights, close, find_people)
+    if not pictured:
+        return None
+    strangers = np.random.default_rng(0).permutation(np.concatenate(scenery))[:_STRANGERS]
+    chosen = [figure.faceless() for figure in pictured]
+    shots = [figure.shot for figure in pictured]
+    landmarks = fit_landmarks(close, shots, chosen, [()] * len(shots), strangers)
+    on_person = [figure.on_person[rows] for figure, rows in zip(pictured, chosen, strict=True)]
+    return Pictures(describe, landmarks, np.concatenate(on_person))
+
+
+def _pictured(
+    lens: Lens, frames: Sequence[Frame], sights: Sequence[Sight], eye: Eye, find: FindPeople
+) -> list[_Figure]:
+    """A picture keeps its place in its setting for a second, and is never seen to have left it."""
+    boxes = [people_among(lens, frame.size, *find(frame.image)) for frame in frames]
+    figures = [
+        _Figure.at(eye, lens, frames, index, box)
+        for index, own in enumerate(boxes)
+        for box in own[:_PEOPLE_PER_FRAME]
+    ]
+
+    def stays(figure: _Figure) -> bool:
+        t = frames[figure.frame].t
+        later = (other for other in figures if abs(frames[other.frame].t - t) >= _STILL_S - 1e-6)
+        return any(fixed_in_place(figure.shared_with(other)) for other in later)
+
+    def has_left(figure: _Figure, index: int) -> bool:
+        box = _same_spot(lens, figure.box, sights[figure.frame], sights[index])
+        if box is None or overlaps(box, boxes[index]).max(initial=0) > 0.1:
+            return False  # out of sight, found again, or hidden by someone
+        shared = figure.shared_with(_Figure.at(eye, lens, frames, index, box))
+        return int((~shared).sum()) >= _MIN_SETTING and int(shared.sum()) <= 1
+
+    return [
+        figure
+        for figure in figures
+        if stays(figure) and not any(has_left(figure, index) for index in range(len(frames)))
+    ]
+
+
+def _same_spot(lens: Lens, box: Floats, first: Sight, second: Sight) -> Floats | None:
+    """Return where a box's spot lies in another frame, if that frame shows all of it."""
+    partners, edges = follow(first, second), lens.rays(midpoints(box))
+    rows = np.flatnonzero(partners >= 0)
+    if len(rows) < _MIN_SETTING:
+        return None
+    rows = rows[np.argsort(-first.spots.rays[rows] @ lens.rays(centres(box)))[:_NEARBY_POINTS]]
+    agreed = Agreement(rows, first.spots.rays[rows], second.spots.rays[partners[rows]])
+    moved = lens.pixels(agreed.carry(edges))
+    box = through(moved)
+    return box if lens.sees(moved).all() and sizes(box).min() > 1 else None

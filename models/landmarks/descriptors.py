@@ -1,0 +1,117 @@
+"""Base descriptors, and a distance for each point that weighs them (Westlake, chapter 4)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats
+from hereabouts.models.landmarks.patches import ORIENTATIONS, SIDE, Pyramid
+
+# The thesis's 64-unit patch is sampled twice, 16 x 16: its middle finely, the whole coarsely.
+HALF_WIDTHS = (12.0, 32.0)
+SIGMAS_PER_UNIT = 0.25
+# Grey levels of gradient below which a patch is taken for noise rather than amplified.
+_NOISE = 0.1
+
+Gradients = tuple[Floats, ...]  # (8, N, 256) for the fine patch and the coarse one
+
+
+def lift(pyramid: Pyramid, regions: Floats) -> Gradients:
+    """Return the gradients around regions, each patch at unit mean strength."""
+    lifted = tuple(pyramid.gradients(regions, half * SIGMAS_PER_UNIT) for half in HALF_WIDTHS)
+    for channels in lifted:
+        channels /= channels.sum(axis=(0, 2), keepdims=True) / SIDE**2 + _NOISE
+    return lifted
+
+
+class Pooling:
+    """Gaussian pooling regions, as rows of (patch, x, y, sigma) in the thesis's units."""
+
+    def __init__(self, spots: Floats) -> None:
+        self._count = len(spots)
+        self._kernels = []
+        for patch, half in enumerate(HALF_WIDTHS):
+            (rows,) = np.nonzero(spots[:, 0] == patch)
+            ticks = ((np.arange(SIDE) + 0.5) * 2 / SIDE - 1) * half
+            _, x, y, sigma = spots[rows].T[..., None, None]
+            kernels = np.exp(-((ticks - x) ** 2 + (ticks[:, None] - y) ** 2) / (2 * sigma**2))
+            kernels /= kernels.sum(axis=(1, 2), keepdims=True)
+            kernels[kernels < 1e-8] = 0  # denormal numbers slow a product down many times
+            self._kernels.append((rows, kernels.reshape(-1, SIDE**2).astype(np.float32)))
+
+    def __call__(self, gradients: Gradients) -> Floats:
+        """Return (spots, 8, N): square roots of the pooled gradients."""
+        pooled = np.empty((self._count, *gradients[0].shape[:2]), np.float32)
+        for (rows, kernels), channels in zip(self._kernels, gradients, strict=True):
+            sums = kernels @ channels.reshape(-1, SIDE**2).T
+            pooled[rows] = sums.reshape(len(rows), *pooled.shape[1:])
+        return np.sqrt(np.maximum(pooled, 0, out=pooled), out=pooled)
+
+
+@dataclass(frozen=True)
+class Base:
+    spots: Floats  # (R, 4), as for Pooling
+    projection: Floats  # (D, R * 8)
+
+
+class Descriptors:
+    """Several base descriptors of one length, computed together."""
+
+    def __init__(self, bases: Sequence[Base]) -> None:
+        self.bases = tuple(bases)
+        self._pooling = Pooling(np.concatenate([base.spots for base in bases]))
+        self._splits = np.cumsum([len(base.spots) for base in bases])[:-1]
+
+    def __call__(self, pyramid: Pyramid, regions: Floats) -> Floats:
+        """Return (N, bases, D) float32 descriptors of (N, 2, 3) regions."""
+        return self.of_gradients(lift(pyramid, regions))
+
+    def of_gradients(self, gradients: Gradients) -> Floats:
+        parts = np.split(self._pooling(gradients), self._splits)
+        described = [
+            pooled.reshape(len(pooled) * ORIENTATIONS, -1).T @ base.projection.T
+            for base, pooled in zip(self.bases, parts, strict=True)
+        ]
+        return np.stack(described, axis=1)
+
+    def arrays(self) -> dict[str, Floats]:
+        return {
+            "pools": np.concatenate([base.spots for base in self.bases]).astype(np.float32),
+            "projections": np.hstack([base.projection for base in self.bases]).astype(np.float16),
+            "splits": self._splits,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "Descriptors":
+        splits = arrays["splits"]
+        spots = np.split(arrays["pools"], splits)
+        projections = np.hsplit(arrays["projections"], splits * ORIENTATIONS)
+        pairs = zip(spots, projections, strict=True)
+        return cls([Base(own, projection.astype(np.float32)) for own, projection in pairs])
+
+
+def distances(first: Floats, second: Floats) -> Floats:
+    """Return the (N, M) Euclidean distances between (N, D) and (M, D) vectors."""
+    squares = first @ (-2 * second.T)
+    squares += np.einsum("nd,nd->n", first, first)[:, None]
+    squares += np.einsum("md,md->m", second, second)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+@dataclass(frozen=True)
+class FittedPoints:
+    """Points that each have their own descriptor and threshold."""
+
+    descriptors: Floats  # (N, bases, D); only those with a weight are read
+    weights: Floats  # (N, bases), sparse, divided by the point's threshold
+
+    def distances(self, others: Floats) -> Floats:
+        """Return (N, M) distances to (M, bases, D) descriptors. Under 1 is a match."""
+        total = np.zeros((len(self.weights), len(others)), np.float32)
+        for base, weights in enumerate(self.weights.T):
+            (rows,) = np.nonzero(weights)
+            total[rows] += weights[rows, None] * distances(
+                self.descriptors[rows, base], others[:, base]
+            )
+        return total

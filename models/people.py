@@ -1,0 +1,63 @@
+"""A steady count of the people in view. Nothing about who they are is computed or kept."""
+
+from collections import deque
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.events import PeopleEvent
+from hereabouts.models.landmarks.pictures import Pictures
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import areas, centres, shared_areas
+
+PERSON = "person"
+MIN_SCORE = 0.6
+_WINDOW_S, _MIN_LOOKS = 3.0, 3
+_MAX_CHECKED = 8  # people compared with the pictures in one look
+_PART_SHARE = 0.85
+
+
+def people_among(lens: Lens, size: tuple[int, int], boxes: Floats, scores: Floats) -> Floats:
+    """Return a detector's person boxes, surest first, less doubts, parts and the wearer's limbs."""
+    boxes = boxes[np.argsort(-scores)[: np.count_nonzero(scores >= MIN_SCORE)]]
+    lens = lens.resized(size)
+    # The wearer's arms and lap come in from the rim of the view and stay in its lower half.
+    below = np.c_[centres(boxes)[:, 0], boxes[:, 3] + 0.04 * size[1]]
+    own = ~lens.sees(below) & (boxes[:, 1] > lens.centre_px[1])
+    boxes = boxes[~own & lens.sees(centres(boxes))]
+    smaller = np.minimum(areas(boxes), areas(boxes)[:, None])
+    repeats = np.tril(shared_areas(boxes[:, None], boxes) > _PART_SHARE * smaller, -1)
+    return boxes[~repeats.any(axis=1)]
+
+
+class PeopleCounter:
+    def __init__(self, lens: Lens, pictures: Pictures | None = None) -> None:
+        self._lens, self._pictures = lens, pictures
+        self._looks: deque[tuple[float, int]] = deque()
+        self._count: int | None = None
+
+    def count(self, image: Image, boxes: Floats, scores: Floats) -> int:
+        """Count the real people in one frame, given a detector's (N, 4) person boxes."""
+        boxes = people_among(self._lens, image.shape[1::-1], boxes, scores)
+        if self._pictures is None:
+            return len(boxes)
+        return len(boxes) - int(self._pictures.show(self._lens, image, boxes[:_MAX_CHECKED]).sum())
+
+    def see(self, t: float, count: int) -> list[PeopleEvent]:
+        """Take one frame's count. The answer moves once two thirds of recent frames lie past it."""
+        self._looks.append((t, count))
+        while len(self._looks) > _MIN_LOOKS and self._looks[0][0] <= t - _WINDOW_S:
+            self._looks.popleft()
+        if len(self._looks) < _MIN_LOOKS:
+            return []
+        counts = sorted(count for _, count in self._looks)
+        third = len(counts) // 3
+        before = counts[len(counts) // 2] if self._count is None else self._count
+        steady = min(max(before, counts[third]), counts[-1 - third])
+        changed, self._count = steady != self._count, steady
+        return [PeopleEvent(t, steady)] if changed else []
+
+    def forget(self) -> None:
+        """Start afresh, as after a pause; the next answer is announced even if it is the same."""
+        self._looks.clear()
+        self._count = None
