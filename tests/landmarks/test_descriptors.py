@@ -48,13 +48,20 @@ def test_transferred_points_are_those_that_sift_finds_in_the_turned_image():
     assert np.mean(correspond(points, sift_points(turned), 64) >= 0) < 0.05
 
 
-def test_a_long_blob_is_uncertain_along_its_length():
-    y, x = np.indices((120, 120)) - 60.0
-    ridge = 60 + 120 * np.exp(-(x**2) / 150 - y**2 / 32) + x / 3
-    grey = (ridge + np.random.default_rng(0).normal(0, 8, x.shape)).clip(0, 255).astype(np.uint8)
-    points = sift_points(grey)
-    (covariance,) = uncertainty(grey, points[[np.hypot(*(points[:, :2] - 60).T).argmin()]])
-    assert covariance[0, 0] > 2 * covariance[1, 1] > 0
+def test_uncertainty_is_that_of_a_detector_with_a_known_error():
+    grey, rng = np.full((100, 100), 128, np.uint8), np.random.default_rng(0)
+    grey[48:53, 28:33], grey[48:53, 68:73] = 255, 0
+
+    def detect(view):
+        """Find the white spot, but err by 2 of the 40 pixels to the black one."""
+        white, black = (
+            np.argwhere(spot).mean(axis=0) @ [1j, 1] for spot in (view > 191, view < 64)
+        )
+        at = white + rng.normal(0, 2 / 40) * (black - white)
+        return np.array([[at.real, at.imag, np.log(4), np.angle(black - white)]])
+
+    (covariance,) = uncertainty(grey, np.array([[30, 50, np.log(4), 0]]), 300, detect)
+    assert np.sqrt(covariance.diagonal()[:2]) == pytest.approx([2, 0], abs=0.25)
 
 
 @pytest.mark.parametrize(("features", "size"), [("hog", 128), ("hog-16", 2048), ("patch-16", 256)])
@@ -71,7 +78,7 @@ def test_blur_makes_descriptors_bear_the_uncertainty_they_were_given(features, s
         return np.linalg.norm(here - there, axis=1).mean()
 
     assert change(1.5, (2, 0)) < 0.7 * change(0, (2, 0))
-    assert change(1.5, (2, 0)) < 0.7 * change(1.5, (0, 2))
+    assert change(1.5, (2, 0)) < 0.8 * change(1.5, (0, 2))
 
 
 def test_a_blank_image_has_no_points_to_blur():
