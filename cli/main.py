@@ -16,6 +16,7 @@ _LAPTOP_LIBRARIES = {
 }
 _EXTRA_FOR = {
     **dict.fromkeys(_LAPTOP_LIBRARIES, "laptop"),
+    **dict.fromkeys(("ai_edge_litert", "flatbuffers"), "tflite"),
     **dict.fromkeys(("timm", "torch", "transformers"), "torch"),
 }
 

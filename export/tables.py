@@ -52,7 +52,7 @@ class Row:
 
 def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     """Return the rows under the header that holds `columns`, in any order and letter case."""
-    text = _read_text(path)
+    text = read_text(path)
     for delimiter in ",;\t":
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
@@ -80,7 +80,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
             )
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")

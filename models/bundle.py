@@ -33,6 +33,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     objects: tuple[str, ...] = ()
     counts_people: bool = False
     camera: CameraNote | None = None
+    clips: str | None = None  # where the enrolment clips lay, relative to this file's folder
 
 
 class _Version(msgspec.Struct):
@@ -43,6 +44,11 @@ class _Version(msgspec.Struct):
 class Bundle:
     manifest: Manifest
     parts: Mapping[str, bytes]  # by file name
+
+    def part(self, name: str) -> bytes:
+        if name not in self.parts:
+            raise HereaboutsError(f"The bundle has no {name}. Write it with `hereabouts export`.")
+        return self.parts[name]
 
 
 def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
@@ -70,7 +76,7 @@ def write_bundle(bundle: Bundle, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def read_bundle(path: Path) -> Bundle:
+def read_bundle(path: Path, remedy: str = "Copy it again, or export a new one.") -> Bundle:
     """Read and verify a bundle in memory; nothing is unpacked to disk."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -100,9 +106,7 @@ def read_bundle(path: Path) -> Bundle:
         ValueError,
     ) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise HereaboutsError(
-            f"{path}: is damaged or not a bundle ({cause}). Copy it again, or export a new one."
-        ) from error
+        raise HereaboutsError(f"{path}: is damaged or not a bundle ({cause}). {remedy}") from error
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:

@@ -13,3 +13,11 @@ def data():
     if not DATA.is_dir():
         pytest.skip(f"no real data at {DATA}; set HEREABOUTS_DATA")
     return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_state(tmp_path_factory):
+    """Keep a developer's own pause out of the tests, and the tests' out of theirs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEREABOUTS_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield

@@ -1,0 +1,44 @@
+"""A quantised network of a bundle, taking and giving real values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from hereabouts.models.arrays import Floats
+from hereabouts.models.backends import Backend, open_backend
+from hereabouts.models.bundle import Bundle
+
+# By tensor name, (step, zero): a byte stands for step * (byte - zero).
+Scales = dict[str, tuple[float, int]]
+
+
+class Network:
+    """Tensors are (height, width, channels). With no scales, the model is a float one."""
+
+    def __init__(self, backend: Backend, scales: Scales) -> None:
+        self.backend = backend
+        self._scales = scales
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, name: str, threads: int = 1) -> "Network":
+        runtime = bundle.manifest.runtime
+        backend = open_backend(runtime, bundle.part(f"{name}.{runtime}"), threads)
+        return cls(backend, msgspec.json.decode(bundle.part(f"{name}.scales.json"), type=Scales))
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """Return outputs still encoded, so that callers can reduce them before they `decode`."""
+        batch = {name: self._encode(name, values)[None] for name, values in inputs.items()}
+        return {name: output[0] for name, output in self.backend.run(batch).items()}
+
+    def decode(self, name: str, output: NDArray[Any]) -> Floats:
+        step, zero = self._scales.get(name, (1.0, 0))
+        return (output.astype(np.float32) - zero) * step
+
+    def _encode(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        if values.dtype == np.uint8 or not self._scales:
+            return values
+        step, zero = self._scales[name]
+        return (values / step + (zero + 0.5)).clip(0, 255).astype(np.uint8)
