@@ -1,0 +1,1 @@
+"""From a frame to a place: features, the head, rejection and the HMM."""

@@ -1,0 +1,93 @@
+"""What is measured in each cell of a frame: network activations, colours and gradients."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.features.histograms import CellHistograms
+from hereabouts.models.network import Network
+from hereabouts.models.places.view import View
+
+# The network's outputs, at strides 8, 16, 32 and 32.
+FINE, MIDDLE, DEEP, WIDE = MAPS = ("blocks.1.1", "blocks.2.5", "blocks.3.5", "blocks.4.0")
+
+# From log B, G, R to lightness, warmth and greenness.
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [-1, 0, 1], [-0.5, 1, -0.5]], np.float32)
+_LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 12)  # the offset calms noise in shadows
+_COLOUR_STRIDE = 8
+# Soft bins over the colours that rooms have, in opponent values over their spread.
+_SPREADS = np.array([0.6, 0.14, 0.06], np.float32)
+_PALETTE = np.array(
+    [
+        (lightness, warmth, greenness)
+        for lightness in (3.9, 5.0)
+        for warmth in (-0.6, -0.25, 0.0, 0.2, 0.45, 0.8, 1.3)
+        for greenness in (-0.1, 0.02, 0.14)
+    ],
+    np.float32,
+)
+_PALETTE_SLOPES = _PALETTE / _SPREADS**2
+_PALETTE_OFFSETS = -0.5 * ((_PALETTE / _SPREADS) ** 2).sum(1, keepdims=True)
+
+# The columns of `Features.cells`, in order.
+GROUPS = {"middle": 96, "deep": 128, "colour": 3, "palette": len(_PALETTE), "gradients": 8}
+COLUMNS = {
+    name: slice(end - width, end)
+    for (name, width), end in zip(GROUPS.items(), np.cumsum([*GROUPS.values()]), strict=True)
+}
+
+
+@dataclass(frozen=True)
+class Features:
+    """Of one frame, or of many along a leading axis."""
+
+    cells: Floats  # (cells, sum of GROUPS)
+    scene: Floats  # (960,), the widest map pooled over equal angles, of unit length
+
+    def __len__(self) -> int:
+        return len(self.scene)
+
+    def __getitem__(self, index: Any) -> "Features":
+        """Pick among many frames, widening what was stored at half precision."""
+        return Features(self.cells[index].astype(np.float32), self.scene[index].astype(np.float32))
+
+
+class Extractor:
+    def __init__(self, view: View, network: Network) -> None:
+        self.view, self.network = view, network
+        self._gradients = CellHistograms(
+            view.lens, view.centres_px, view.cell_rad, samples_across=10
+        )
+        self._colour_size = (view.size[0] // _COLOUR_STRIDE, view.size[1] // _COLOUR_STRIDE)
+
+    def __call__(self, small: Image) -> tuple[Features, dict[str, NDArray[Any]]]:
+        """Return the features of a frame of the working size, and the network's encoded maps."""
+        view, decode = self.view, self.network.decode
+        image = view.exposed(small)
+        maps = self.network.run({"image": cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)})
+        cells = np.hstack(
+            [
+                view.by_cell(decode(MIDDLE, maps[MIDDLE])),
+                decode(DEEP, view.by_cell(maps[DEEP])),
+                *self._colours(image),
+                np.sqrt(self._gradients(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))),
+            ]
+        )
+        scene = view.weights @ decode(WIDE, view.by_cell(maps[WIDE]))
+        return Features(cells, scene / (np.linalg.norm(scene) + 1e-9)), maps
+
+    def _colours(self, image: Image) -> tuple[Floats, Floats]:
+        """Return each cell's mean opponent colour and its rooted histogram over the palette."""
+        width, height = self._colour_size
+        for times in (4, 2, 1):
+            image = cv2.resize(image, (times * width, times * height))
+        opponents = _OPPONENTS @ _LOG_LEVELS[image].reshape(-1, 3).T
+        nearness = _PALETTE_SLOPES @ opponents + _PALETTE_OFFSETS
+        shares = np.exp(np.maximum(nearness - nearness.max(0), -20))  # denormals are slow
+        both = np.vstack([opponents, shares / shares.sum(0)]).T.reshape(height, width, -1)
+        means = self.view.by_cell(np.ascontiguousarray(both))
+        return means[:, :3], np.sqrt(means[:, 3:])

@@ -1,0 +1,75 @@
+"""From frames to evidence about the place, running the network only where it can tell more."""
+
+import math
+from typing import Any
+
+import cv2
+from numpy.typing import NDArray
+
+from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.bundle import Bundle, unpack_arrays
+from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.network import Network
+from hereabouts.models.places.embedding import Embedding
+from hereabouts.models.places.features import Extractor
+from hereabouts.models.places.head import Head, Scores
+from hereabouts.models.places.rejection import Rejection
+from hereabouts.models.places.sight import Sight
+from hereabouts.models.places.view import View, shrunk
+
+LOOK_EVERY_S = 0.29  # looks closer together than this add no accuracy
+FROZEN = "the camera repeats one frame"
+_FROZEN_AFTER_S = 5.0  # a real sensor's noise never repeats, but a stream may for a few seconds
+_REFRESH_AFTER_S = 3.0  # even if the picture seems the same
+
+
+def place_parts(bundle: Bundle, network: Network) -> tuple[Head, Rejection]:
+    """Return the head and rejection of a bundle or a home, on this form of its network."""
+    arrays = unpack_arrays(bundle.part("places.npz"))
+    rejection = Rejection(len(bundle.manifest.places), float(arrays.pop("stranger_level")))
+    return Head(Embedding(**arrays), network), rejection
+
+
+class Reader:
+    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+        self.states = (*bundle.manifest.places, ELSEWHERE)
+        self.view = View(bundle.manifest.lens)
+        self.extractor = Extractor(self.view, Network.from_bundle(bundle, "backbone", threads))
+        self.head, self.rejection = place_parts(
+            bundle, Network.from_bundle(bundle, "places", threads)
+        )
+        self._sight = Sight(self.view)
+        self.analysed = 0
+        self.blind_reason: str | None = None
+        self.maps: dict[str, NDArray[Any]] | None = None  # if the last frame read was analysed
+        self._known: tuple[float, Image, Scores] | None = None  # of the last frame analysed
+        self._same: tuple[float, Image | None] = -math.inf, None  # since when, and which frame
+
+    def read(self, t: float, image: Image, analyse: bool = False) -> Floats | None:
+        """Return log-likelihoods for each second of `states`, or None if the frame shows nothing.
+
+        An unchanged frame takes the scores of the last, unless `analyse` is set.
+        """
+        self.maps = None
+        small = shrunk(image, self.view.size)
+        thumbnail = self._sight.thumbnail(small)
+        self.blind_reason = self._sight.blindness(thumbnail) or self._frozen(t, small)
+        if self.blind_reason:
+            return None
+        known = self._known
+        if (
+            analyse
+            or known is None
+            or t - known[0] >= _REFRESH_AFTER_S
+            or self._sight.changed(known[1], thumbnail)
+        ):
+            features, self.maps = self.extractor(small)
+            self._known = known = t, thumbnail, self.head(features)
+            self.analysed += 1
+        return self.rejection.evidence(t, known[2])
+
+    def _frozen(self, t: float, small: Image) -> str | None:
+        since_s, last = self._same
+        if last is None or cv2.norm(last, small, cv2.NORM_INF):
+            self._same = since_s, last = t, small
+        return FROZEN if t - since_s > _FROZEN_AFTER_S else None

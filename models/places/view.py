@@ -1,0 +1,72 @@
+"""The frame as the network gets it: small, evenly exposed and masked, but never rectified."""
+
+import math
+
+import cv2
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.lens import Lens
+
+CELL_PX = 32  # the network's last stride
+_WORKING_PIXELS = 50_000
+_MEAN_LEVEL = 110
+_MAX_GAIN = 12
+
+
+def working_size(frame_size: Size) -> Size:
+    """Return the size, in whole cells, that keeps the frame's shape best."""
+    scale = math.sqrt(_WORKING_PIXELS / math.prod(frame_size)) / CELL_PX
+    width, height = (CELL_PX * min(max(round(side * scale), 2), 24) for side in frame_size)
+    return width, height
+
+
+def shrunk(image: Image, size: Size) -> Image:
+    """Return a frame at a smaller size, at a cost that hardly depends on the frame's own."""
+    if image.shape[1] > 2.5 * size[0]:  # exact halving averages, and is quick
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    return cv2.resize(image, size)
+
+
+class View:
+    """The tables of one lens at the working size."""
+
+    def __init__(self, lens: Lens) -> None:
+        self.size = working_size(lens.image_size)
+        self.lens = lens.resized(self.size)
+        self.grid = self.size[0] // CELL_PX, self.size[1] // CELL_PX
+        self.mask = self.lens.mask().astype(np.uint8)
+        self._keep = None if self.mask.all() else np.dstack([self.mask * 255] * 3)
+        live = self.by_cell(self.mask.astype(np.float32), every=True)[:, 0]
+        self.cells = np.flatnonzero(live >= min(0.5, live.max()))  # those that see the scene
+        self.centres_px = self.by_cell(self.lens.grid())
+        solid_angles = self.by_cell(_solid_angles(self.lens) * self.mask)[:, 0] * CELL_PX**2
+        self.weights = (solid_angles / solid_angles.sum()).astype(np.float32)
+        self.cell_rad = float(np.sqrt(np.median(solid_angles)))
+        # A gain with a soft shoulder, so that a window does not burn out in a dim room.
+        self._gains = np.geomspace(0.5, _MAX_GAIN, 128)
+        levels = np.arange(256) / 255 * self._gains[:, None]
+        curves = levels / (1 + levels * np.maximum(1 - 1 / self._gains[:, None], 0))
+        self._curves = (255 * curves).round().clip(0, 255).astype(np.uint8)
+
+    def by_cell(self, values: Floats, every: bool = False) -> Floats:
+        """Average a map of any stride over each cell that sees the scene: (cells, channels)."""
+        if values.shape[1] != self.grid[0]:
+            values = cv2.resize(values, self.grid, interpolation=cv2.INTER_AREA)
+        rows = values.reshape(self.grid[0] * self.grid[1], -1)
+        return rows if every else rows[self.cells]
+
+    def exposed(self, small: Image) -> Image:
+        """Bring a frame of the working size to a standard brightness, its dead area to black."""
+        if self._keep is not None:
+            small = cv2.bitwise_and(small, self._keep)
+        level = sum(cv2.sumElems(small)) / (3 * cv2.countNonZero(self.mask))
+        return cv2.LUT(
+            small, self._curves[self._gains[:-1].searchsorted(_MEAN_LEVEL / (level + 1))]
+        )
+
+
+def _solid_angles(lens: Lens) -> Floats:
+    rays = lens.rays(lens.grid())
+    spanned = np.cross(np.gradient(rays, axis=0), np.gradient(rays, axis=1))
+    return np.nan_to_num(np.linalg.norm(spanned, axis=-1))

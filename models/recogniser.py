@@ -1,0 +1,82 @@
+"""Frame in, events out: the one path that every frame takes."""
+
+import math
+
+from hereabouts.models.arrays import Image
+from hereabouts.models.bundle import Bundle
+from hereabouts.models.events import Event, PlaceEvent
+from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
+from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
+
+_UNSETTLED_LOOK_EVERY_S = 0.19  # so that a change is announced as soon as it is no glance
+
+
+class Recogniser:
+    """Times are seconds on any clock that only goes forward.
+
+    In `private_places` nothing but the place is computed. `live` says that frames come from a
+    camera, which slow work must not hold up.
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        threads: int = 1,
+        private_places: frozenset[str] = frozenset(),
+        live: bool = False,
+    ) -> None:
+        self.manifest = bundle.manifest
+        self.reader = Reader(bundle, threads)
+        self.backend_name = self.reader.extractor.network.backend.name
+        self.place: str | None = None
+        self.blind_reason: str | None = None
+        self._private_places = private_places
+        self._filter = Filter(len(self.reader.states))
+        self._looked_s = -math.inf
+        self._saw_s: float | None = None  # the last evidence, or else the start
+        self._spoken = False
+
+    @property
+    def analysed(self) -> int:
+        """How many frames have gone through the network."""
+        return self.reader.analysed
+
+    def see(self, t: float, image: Image) -> list[Event]:
+        """Take an upright B, G, R frame, of any size that fits the bundle's lens."""
+        self.manifest.lens.check_fits((image.shape[1], image.shape[0]), "The source")
+        every_s = _UNSETTLED_LOOK_EVERY_S if self._filter.unsettled else LOOK_EVERY_S
+        if t - self._looked_s < every_s:
+            return []
+        self._looked_s = t
+        evidence = self.reader.read(t, image)
+        self.blind_reason = self.reader.blind_reason
+        if evidence is None:
+            return self._hold(t)
+        self._saw_s = t
+        self._filter.update(t, evidence)
+        answer = self._filter.answer
+        if answer is None:
+            return []
+        return self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
+
+    def wait(self, t: float) -> list[Event]:
+        """No frame has come: hold the answer briefly, then give none."""
+        self.blind_reason = "the camera gives no frames"
+        return self._hold(t)
+
+    def forget(self, t: float) -> list[Event]:
+        """Give no answer from now until the next frames."""
+        self._filter.reset()
+        self._saw_s = t
+        return self._say(t, None, 0.0)
+
+    def _hold(self, t: float) -> list[Event]:
+        if self._saw_s is None:
+            self._saw_s = t
+        return self.forget(t) if t - self._saw_s > FORGET_AFTER_S else []
+
+    def _say(self, t: float, place: str | None, confidence: float) -> list[Event]:
+        if self._spoken and place == self.place:
+            return []
+        self.place, self._spoken = place, True
+        return [PlaceEvent(round(t, 3), place, round(confidence, 3))]
