@@ -10,6 +10,7 @@ from hereabouts.models.names import clean_name
 
 COLUMNS = ("start", "end", "place")
 MAX_SECONDS = 366 * 86400
+_OVERRUN_S = 2  # people round the last time up
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,20 @@ class Segment:
     place: str | None  # None: no answer, or a stretch left unlabelled
 
 
-def read_labels(path: Path) -> list[Segment]:
+def read_labels(path: Path, duration_s: float = MAX_SECONDS) -> list[Segment]:
     """Return the segments in time order. They may leave gaps but not overlap."""
     found = []
     for row in read_table(path, COLUMNS):
         start, end, place = row.seconds("start"), row.seconds("end"), row.text("place")
-        if not 0 <= start < end <= MAX_SECONDS:
+        if not 0 <= start < end:
             raise row.error(
                 f"runs from {start:g} to {end:g} s. Give times from the start of the "
                 "recording, with the end after the start."
+            )
+        if start >= duration_s or end > duration_s + _OVERRUN_S:
+            raise row.error(
+                f"runs to {end:g} s, but the recording ends at {duration_s:.1f} s. "
+                "Give times in seconds, or as m:ss."
             )
         found.append((Segment(start, end, clean_name(place, row.where) if place else None), row))
     found.sort(key=lambda pair: pair[0].start_s)

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("clips", type=Path)
+@click.option("-o", "--output", "home", type=Path, required=True, help="The folder to write.")
+@click.option("--lens", type=Path, help="A lens file, from `calibrate` or another tool.")
+@click.option("--fov", type=float, help="Degrees that the camera sees across the frame.")
+@click.option(
+    "--weights",
+    type=Path,
+    envvar="HEREABOUTS_WEIGHTS",
+    help="A folder with the network's model.safetensors, instead of downloading it.",
+)
+def enroll(
+    clips: Path, home: Path, lens: Path | None, fov: float | None, weights: Path | None
+) -> None:
+    """Learn your places from a folder of clips.
+
+    CLIPS holds PLACE.mp4, or PLACE/ with several clips or photos. `elsewhere` is optional footage
+    of places of no interest. A walk with labels beside it (NAME.mp4, NAME.csv) adds each labelled
+    stretch to its place. Run it again after adding clips: only those are analysed.
+    """
+    from hereabouts.export.enrol.enrol import enrol
+
+    enrolment = enrol(clips, home, lens, fov, weights)
+    for line in enrolment.advice:
+        click.echo(line, err=True)
+    click.echo(
+        f"Enrolled {', '.join(enrolment.places)} in {home} "
+        f"(clips analysed: {enrolment.analysed}, unchanged: {enrolment.reused}).\n"
+        f"Next: hereabouts export {home} -o home.zip",
+        err=True,
+    )

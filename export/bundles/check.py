@@ -1,0 +1,55 @@
+"""Check a bundle's int8 files against the float model that they came from."""
+
+import numpy as np
+
+from hereabouts.export.home import CHECK
+from hereabouts.export.network.backbone import dead_leaves
+from hereabouts.export.network.graph import IMAGE, unpack_graph
+from hereabouts.export.network.quantise import float_network
+from hereabouts.models.arrays import Floats
+from hereabouts.models.bundle import Bundle, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.network import Network
+from hereabouts.models.places.features import Features
+from hereabouts.models.places.reader import place_parts
+from hereabouts.models.places.view import working_size
+
+_LEAST_AGREEMENT = 0.95
+_LEAST_CORRELATION = 0.85  # a sound int8 network has 0.93 or more
+_TIE_NATS = 3.0  # a float answer that leads by less could as well be the other
+
+
+def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
+    """Return the share of enrolment frames with the float model's answer, or refuse the bundle.
+
+    A home keeps no pictures, so the network's file is tried on drawn ones, and the answers are
+    taken from what its float and int8 forms made of the frames at enrolment.
+    """
+    exact = float_network(unpack_graph(enrolment.part("backbone.graph")))
+    written = Network.from_bundle(bundle, "backbone")
+    for picture in dead_leaves(working_size(bundle.manifest.lens.image_size), 3, seed=1):
+        wanted = exact.run({IMAGE: picture})
+        for name, output in written.run({IMAGE: picture}).items():
+            if not np.corrcoef(output.ravel(), wanted[name].ravel())[0, 1] >= _LEAST_CORRELATION:
+                raise HereaboutsError(
+                    f"On {written.backend.name}, its int8 network disagrees with the float one "
+                    f"at {name}. Enrol again, or export in the other format."
+                )
+    head = float_network(unpack_graph(enrolment.part("places.graph")))
+    wanted_evidence = _evidence(enrolment, head, "float")
+    answers = _evidence(enrolment, Network.from_bundle(bundle, "places"), "int8").argmax(1)
+    agreement = float(np.mean(wanted_evidence[np.arange(len(answers)), answers] > -_TIE_NATS))
+    if agreement < _LEAST_AGREEMENT:
+        raise HereaboutsError(
+            f"In int8 it gives the float model's answer on only {agreement:.0%} of the enrolment "
+            "frames. Record dark or look-alike places again, and enrol again."
+        )
+    return agreement
+
+
+def _evidence(enrolment: Bundle, network: Network, form: str) -> Floats:
+    head, rejection = place_parts(enrolment, network)
+    arrays = unpack_arrays(enrolment.part(CHECK))
+    frames = Features(arrays[f"{form}.cells"], arrays[f"{form}.scene"])
+    # An hour apart, so that each frame is judged alone.
+    return np.array([rejection.evidence(3600 * i, head(frames[i])) for i in range(len(frames))])

@@ -1,0 +1,1 @@
+"""`enroll`: from clips to a home."""

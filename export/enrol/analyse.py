@@ -1,0 +1,180 @@
+"""Turn clips into features of varied views, and keep those so that no clip is analysed twice."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from hereabouts.device.files import reading
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.photos import read_photo
+from hereabouts.device.sources.recording import Photos
+from hereabouts.export.clips import Clip
+from hereabouts.export.enrol.augment import Augmenter
+from hereabouts.export.network.graph import Graph
+from hereabouts.export.network.quantise import float_network, int8_network
+from hereabouts.export.progress import progress
+from hereabouts.models.arrays import Image
+from hereabouts.models.bundle import pack_arrays, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import replacing
+from hereabouts.models.lens import Lens
+from hereabouts.models.places.features import Extractor, Features
+from hereabouts.models.places.sight import Sight
+from hereabouts.models.places.view import View, shrunk, working_size
+
+_RECIPE = 1  # raise it whenever the features of a clip would come out differently
+_FRAMES_PER_S = 3.4
+_MOST_FRAMES = 150  # from one clip, spread over all of it
+_LEAST_VIEWS = 120
+_CHECK_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class Analysis:
+    views: Features  # the clip's frames, then varied copies of them
+    check_int8: Features  # some of the frames
+    check_float: Features  # the same, through the float network
+    fault: str
+
+    def pack(self) -> bytes:
+        arrays = {
+            f"{name}.{key}": array
+            for name in ("views", "check_int8", "check_float")
+            for key, array in vars(getattr(self, name)).items()
+        }
+        return pack_arrays({**arrays, "fault": np.array(self.fault)})
+
+    @classmethod
+    def unpack(cls, content: bytes) -> "Analysis":
+        arrays = unpack_arrays(content)
+        views, int8, exact = (
+            Features(arrays[f"{name}.cells"], arrays[f"{name}.scene"])
+            for name in ("views", "check_int8", "check_float")
+        )
+        return cls(views, int8, exact, str(arrays["fault"]))
+
+
+def joined(parts: Sequence[Features]) -> Features:
+    return Features(
+        *(np.concatenate(arrays) for arrays in zip(*(vars(p).values() for p in parts), strict=True))
+    )
+
+
+def fingerprints(clips: Sequence[Clip]) -> list[str]:
+    """Name each clip by its content, so that neither a new name nor a new date counts as change."""
+
+    @cache  # a walk holds several clips
+    def digest(path: Path) -> str:
+        hashed = hashlib.sha256()
+        with reading(path) as file:
+            for block in iter(partial(file.read, 2**20), b""):
+                hashed.update(block)
+        return hashed.hexdigest()
+
+    return [_hash([[digest(path) for path in clip.files], clip.stretches_s]) for clip in clips]
+
+
+class Store:
+    """Analyses in a home's `analysed` folder, by fingerprint, for one lens."""
+
+    def __init__(self, home: Path, lens: Lens) -> None:
+        self._folder, self._suffix = home / "analysed", f"-{_hash([_RECIPE, lens])}.views"
+
+    def __contains__(self, fingerprint: str) -> bool:
+        return self._path(fingerprint).is_file()
+
+    def get(self, fingerprint: str) -> Analysis | None:
+        with suppress(OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile):
+            return Analysis.unpack(self._path(fingerprint).read_bytes())
+        return None  # a damaged one is made again
+
+    def update(self, fresh: dict[str, Analysis], used: Sequence[str]) -> None:
+        for fingerprint, analysis in fresh.items():
+            with replacing(self._path(fingerprint)) as draft:
+                draft.write_bytes(analysis.pack())
+        for stale in set(self._folder.glob("*.views")) - set(map(self._path, used)):
+            stale.unlink()
+
+    def _path(self, fingerprint: str) -> Path:
+        return self._folder / (fingerprint + self._suffix)
+
+
+class Analyser:
+    def __init__(self, lens: Lens, backbone: Graph) -> None:
+        self._lens, view = lens, View(lens)
+        self._sight, self._augment = Sight(view), Augmenter(view)
+        self._int8 = Extractor(view, int8_network(backbone))
+        self._float = Extractor(view, float_network(backbone))
+
+    def analyse(self, clips: dict[str, Clip]) -> Iterator[tuple[str, Analysis]]:
+        """Yield the analysis of each clip by its fingerprint, decoding others meanwhile."""
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        try:
+            decoded = pool.map(partial(sample_frames, lens=self._lens), clips.values())
+            for key in progress(clips, "Analysing clips", "clip"):
+                yield key, self._analysis(clips[key], next(decoded), seed=int(key, 16))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def decoy(self, clip: Clip) -> Features:
+        """Return views of a place that is like the clip's and is not: the same, upside down."""
+        frames = [np.ascontiguousarray(small[::-1]) for small in sample_frames(clip, self._lens)]
+        return self._analysis(clip, frames, seed=0).views
+
+    def _analysis(self, clip: Clip, smalls: list[Image], seed: int) -> Analysis:
+        sight, rng = self._sight, np.random.default_rng(seed)
+        fault = sight.fault(smalls)
+        smalls = [small for small in smalls if not sight.blindness(sight.thumbnail(small))]
+        if not smalls:
+            raise HereaboutsError(f"{clip.recording.path}: shows nothing; it {fault}.")
+        copies = range(max(_LEAST_VIEWS - len(smalls), len(smalls)))
+        varied = [self._augment(smalls[index % len(smalls)], rng) for index in copies]
+        checked = smalls[:: len(smalls) // _CHECK_FRAMES + 1]
+        return Analysis(
+            _features(self._int8, smalls + varied),
+            _features(self._int8, checked),
+            _features(self._float, checked),
+            fault or "",
+        )
+
+
+def sample_frames(clip: Clip, lens: Lens, most: int = _MOST_FRAMES) -> list[Image]:
+    """Return frames from all through a clip, at the working size."""
+    recording, size, smalls = clip.recording, working_size(lens.image_size), []
+    if isinstance(recording, Photos):
+        for path in clip.files[:: -(-len(clip.files) // most)]:
+            photo = Frame(0, read_photo(path))
+            lens.check_fits(photo.size, path)
+            smalls.append(shrunk(photo.image, size))
+        return smalls
+    for frame in recording.frames(min(_FRAMES_PER_S, most / clip.duration_s)):
+        if clip.holds(frame.t):
+            smalls.append(shrunk(frame.image, size))
+        elif frame.t > clip.stretches_s[-1][1]:
+            break
+    if not smalls:
+        raise HereaboutsError(
+            f"{recording.path}: its stretches of {clip.place} hold no frame. Label a longer one."
+        )
+    return smalls
+
+
+def _features(extract: Extractor, smalls: Sequence[Image]) -> Features:
+    found = [extract(small)[0] for small in smalls]
+    return Features(
+        np.array([one.cells for one in found], np.float16),
+        np.array([one.scene for one in found], np.float16),
+    )
+
+
+def _hash(things: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(things)).hexdigest()[:20]

@@ -1,0 +1,68 @@
+"""Train the head: prototype cells for each class, and a logistic classifier over all."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from hereabouts.export.enrol.fit_embedding import sample_views
+from hereabouts.export.network.graph import Graph, linear
+from hereabouts.export.network.quantise import scale_for
+from hereabouts.export.progress import progress
+from hereabouts.models.arrays import Floats
+from hereabouts.models.places.embedding import Embedding
+from hereabouts.models.places.features import Features
+
+PROTOTYPES = 256  # for each class, however much footage it has
+_MOST_VIEWS = 600  # of one class, beyond which prototypes no longer change
+_CONFIDENCE = 3000  # scikit-learn's C times the number of views
+
+
+def fit_head(classes: Sequence[Features], embedding: Embedding) -> Graph:
+    """Return the head, with its int8 scales."""
+    prototypes, summaries, reach = [], [], 0.0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a few rounds are all that is wanted
+        for views in progress(classes, "Learning places", "place"):
+            some = sample_views(views, _MOST_VIEWS)
+            cells = embedding.descriptors(some)
+            reach = max(reach, float(np.abs(cells).max()))
+            prototypes.append(_prototypes(cells.reshape(-1, cells.shape[-1])))
+            summaries.append(embedding.summary(some))
+        weight, bias = _logistic(summaries)
+    bank = np.concatenate(prototypes)
+    half_squares = 0.5 * np.square(bank).sum(1)
+    inputs = np.concatenate(summaries)
+    logit_reach = 1.2 * float(np.abs(inputs @ weight.T + bias).max())
+    graph = Graph(
+        {"cells": (cells.shape[1], 1, bank.shape[1]), "summary": (1, 1, weight.shape[1])},
+        (
+            linear("nearness", "cells", bank, -half_squares),
+            linear("logits", "summary", weight, bias),
+        ),
+        ("nearness", "logits"),
+    )
+    # Strange views lie farther out than enrolled ones; only a cell's best nearness is ever read.
+    spans = {"cells": 1.25 * reach, "summary": float(np.abs(inputs).max()), "logits": logit_reach}
+    scales = {name: scale_for(-span, span) for name, span in spans.items()}
+    return replace(graph, scales=scales | {"nearness": scale_for(-0.5, 2.0)})
+
+
+def _prototypes(cells: Floats) -> Floats:
+    if len(cells) <= PROTOTYPES:
+        return np.resize(cells, (PROTOTYPES, cells.shape[1]))
+    clusters = KMeans(PROTOTYPES, init="random", n_init=1, max_iter=4, random_state=0)
+    return clusters.fit(cells).cluster_centers_
+
+
+def _logistic(summaries: Sequence[Floats]) -> tuple[Floats, Floats]:
+    labels = np.repeat(np.arange(len(summaries)), [len(views) for views in summaries])
+    model = LogisticRegression(C=_CONFIDENCE / len(labels), class_weight="balanced")
+    model.fit(np.concatenate(summaries), labels)
+    if len(summaries) == 2:  # it gives one row, for the second class against the first
+        return np.outer([-0.5, 0.5], model.coef_[0]), np.array([-0.5, 0.5]) * model.intercept_
+    return model.coef_, model.intercept_

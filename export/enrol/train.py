@@ -1,0 +1,50 @@
+"""Fit everything that tells places apart, and find how alike they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hereabouts.export.enrol.fit_embedding import fit_embedding, sample_views
+from hereabouts.export.enrol.fit_head import fit_head
+from hereabouts.export.network.graph import pack_graph
+from hereabouts.export.network.quantise import int8_network
+from hereabouts.models.arrays import Floats
+from hereabouts.models.bundle import pack_arrays
+from hereabouts.models.places.features import Features
+from hereabouts.models.places.head import Head
+
+_TRIAL_VIEWS = 400
+# Places that overlap are no strangers to each other, and must not set the bar for all.
+_STRANGER_LEVELS = (-0.45, -0.38)
+_ALIKE_WITHIN = 0.125
+
+
+@dataclass(frozen=True)
+class Trained:
+    parts: dict[str, bytes]
+    alike: list[tuple[int, int]]  # pairs of classes, the most alike first
+
+
+def train_places(
+    classes: Sequence[Features], cell_weights: Floats, without: Sequence[str] = ()
+) -> Trained:
+    """Train on the views of two or more classes. `without` is as for `fit_embedding`."""
+    embedding = fit_embedding(classes, cell_weights, without)
+    graph = fit_head(classes, embedding)
+    head = Head(embedding, int8_network(graph))
+    # Leave each class out in turn: to all the others, its views are those of a stranger.
+    as_strangers, gaps = [], []
+    for index, views in enumerate(classes):
+        trial = sample_views(views, max(_TRIAL_VIEWS // len(classes), 8))
+        familiarity = np.array([head(trial[view]).familiarity for view in range(len(trial))])
+        gaps.append(np.median(familiarity[:, [index]] - familiarity, axis=0))
+        as_strangers.append(np.delete(familiarity, index, axis=1).max(1))
+    level = np.clip(np.median(np.concatenate(as_strangers)), *_STRANGER_LEVELS)
+    apart = (np.array(gaps) + np.transpose(gaps)) / 2
+    pairs = [(a, b) for a, b in np.argwhere(apart < _ALIKE_WITHIN).tolist() if a < b]
+    parts = {
+        "places.graph": pack_graph(graph),
+        "places.npz": pack_arrays({**vars(embedding), "stranger_level": level}),
+    }
+    return Trained(parts, sorted(pairs, key=lambda pair: apart[pair]))
