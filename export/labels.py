@@ -1,6 +1,6 @@
 """Tables of `start,end,place`: the labels of a walk, and the segments found in a recording."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -49,3 +49,9 @@ def read_labels(path: Path, duration_s: float = MAX_SECONDS) -> list[Segment]:
 def write_labels(path: Path, segments: Iterable[Segment]) -> None:
     rows = ((round(s.start_s, 3), round(s.end_s, 3), s.place or "") for s in segments)
     write_table(path, COLUMNS, rows)
+
+
+def segments_of(changes: Sequence[tuple[float, str | None]], end_s: float) -> list[Segment]:
+    """Turn (time, new answer) pairs into segments that run from 0 to `end_s`."""
+    marks = [(0.0, None), *changes, (end_s, None)]
+    return [Segment(a, b, place) for (a, place), (b, _) in pairwise(marks) if b > a]

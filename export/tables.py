@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hereabouts.device.files import read_text
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
 
@@ -52,6 +53,8 @@ class Row:
 
 def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     """Return the rows under the header that holds `columns`, in any order and letter case."""
+    if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
+        raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")
     text = read_text(path)
     for delimiter in ",;\t":
         reader = csv.reader(
@@ -78,17 +81,6 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
                 f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
                 for cell in row
             )
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise HereaboutsError(f"{path}: cannot be read ({error.strerror}).") from error
-    except UnicodeDecodeError as error:
-        raise HereaboutsError(f"{path}: is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 
 
 def _rows(

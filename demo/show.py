@@ -1,0 +1,108 @@
+"""The demo, from rendered clips to messages on a broker, through the code that real use runs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from hereabouts.demo.broker import HOST, embedded_broker
+from hereabouts.demo.house import ROOMS, house
+from hereabouts.demo.render import Renderer
+from hereabouts.demo.wearer import FOV_DEG, LENS, WALK, film, look_around
+from hereabouts.device.loop import watch
+from hereabouts.device.settings import Settings
+from hereabouts.export.bundles.export import export_bundle
+from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.evaluate.timeline import clock, draw_timeline
+from hereabouts.export.labels import segments_of, write_labels
+from hereabouts.export.network.weights import find_weights
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import Event, PlaceEvent
+from hereabouts.models.files import replacing
+
+_MARKER = ".hereabouts-demo"
+_STILLS = 7
+
+
+def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = None) -> list[Event]:
+    """Fill `folder` with clips, a home, a bundle, a labelled walk and timeline.png."""
+    if folder.exists() and not (folder / _MARKER).exists() and any(folder.glob("*")):
+        raise HereaboutsError(f"{folder}: holds other files. Name a new folder with -o.")
+    weights = find_weights(weights)
+    with replacing(folder / _MARKER) as draft:
+        draft.touch()
+    clips, home, bundle = folder / "clips", folder / "home", folder / "home.zip"
+    walk, renderer = folder / "walks" / "walk.mp4", Renderer(house(), LENS)
+
+    say(f"1. Rendering a 10 s look around each room ({', '.join(ROOMS)}), and a walk.")
+    for room in ROOMS:
+        film(renderer, look_around(room), clips / f"{room}.mp4", fps=4)
+    film(renderer, WALK, walk, fps=10)
+    write_labels(walk.with_suffix(".csv"), WALK.labels())
+
+    say(f"2. hereabouts enroll {clips} -o {home} --fov {FOV_DEG}")
+    enrol(clips, home, fov_deg=FOV_DEG, weights=weights)
+    say(f"3. hereabouts export {home} -o {bundle}")
+    export_bundle(home, bundle)
+
+    with embedded_broker() as port, _listening(port, say):
+        url = f"mqtt://{HOST}:{port}"
+        say(f"4. hereabouts run {bundle} --source {walk} --mqtt {url} --name demo")
+        say("   The hall is not enrolled. A subscriber hears:")
+        events = list(watch(Settings(bundle=bundle, source=str(walk), mqtt=url, name="demo")))
+
+    with replacing(folder / "timeline.png") as draft:
+        _picture(renderer, events).savefig(draft, dpi=100, bbox_inches="tight")
+    say(f"5. The walk and its answers are drawn in {folder / 'timeline.png'}")
+    return events
+
+
+@contextmanager
+def _listening(port: int, say: Callable[[str], None]) -> Iterator[None]:
+    """Show the news that reaches a subscriber, until the device has gone offline."""
+    subscribed, offline = threading.Event(), threading.Event()
+    latest: dict[str, str] = {}
+
+    def heard(_client: Client, _userdata: None, message: MQTTMessage) -> None:
+        text = message.payload.decode()
+        if text != latest.get(message.topic):  # the device repeats its state as a heartbeat
+            say(f"     {message.topic:<30} {text}")
+            if (latest.get(message.topic), text) == ("online", "offline"):
+                offline.set()
+        latest[message.topic] = text
+
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_message, client.on_subscribe = heard, lambda *_: subscribed.set()
+    client.connect(HOST, port)
+    client.subscribe(
+        [(f"hereabouts/demo/{topic}", 0) for topic in ("availability", "place", "next_object")]
+    )
+    client.loop_start()
+    try:
+        subscribed.wait(5)
+        yield
+        offline.wait(5)
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def _picture(renderer: Renderer, events: list[Event]) -> Figure:
+    figure = Figure((11, 3))
+    grid = figure.add_gridspec(2, _STILLS, height_ratios=(3, 2), hspace=0.08, wspace=0.04)
+    for index in range(_STILLS):
+        t = (index + 0.5) * WALK.duration_s / _STILLS
+        image, hit = renderer(WALK.pose(t))
+        image[hit < 0] = 255
+        axes = figure.add_subplot(grid[0, index])
+        axes.imshow(image[..., ::-1])
+        axes.set_title(clock(t), fontsize=9)
+        axes.set_axis_off()
+    answers = [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
+    rows = {"wearer": list(WALK.labels()), "MQTT": segments_of(answers, WALK.duration_s)}
+    draw_timeline(figure.add_subplot(grid[1, :]), rows, list(ROOMS))
+    return figure

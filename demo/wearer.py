@@ -1,0 +1,86 @@
+"""The demo's wearer: how they look around each room, and the walk that they then take."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from hereabouts.demo.house import ROOMS, place_at
+from hereabouts.demo.render import Pose, Renderer
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.writer import writing_video
+from hereabouts.export.labels import Segment
+from hereabouts.export.progress import progress
+from hereabouts.models.lens import Lens
+
+FOV_DEG = 160
+_SIDE_PX = 320
+_CENTRE, _FOCAL = (_SIDE_PX - 1) / 2, _SIDE_PX / np.radians(FOV_DEG).item()
+LENS = Lens(
+    "equidistant",
+    (_SIDE_PX, _SIDE_PX),
+    (_FOCAL, _FOCAL),
+    (_CENTRE, _CENTRE),
+    circle_px=(_CENTRE, _CENTRE, _SIDE_PX / 2),
+)
+
+
+class Route:
+    """A smooth path through rows of (seconds, x, z, yaw, pitch), with the sway of a head."""
+
+    def __init__(self, *stops: tuple[float, float, float, float, float]) -> None:
+        rows = np.array(stops, float)
+        self.duration_s = float(rows[-1, 0])
+        self._path: Callable[[float], np.ndarray] = PchipInterpolator(rows[:, 0], rows[:, 1:])
+
+    def pose(self, t: float) -> Pose:
+        x, z, yaw, pitch = self._path(t)
+        sway = np.sin(t * np.array([2.3, 3.1, 1.7, 11.0]))
+        return Pose(x, z, yaw + 2 * sway[0], pitch + sway[1], 3 * sway[2], 1.6 + 0.01 * sway[3])
+
+    def times(self, fps: float) -> list[float]:
+        return (np.arange(round(self.duration_s * fps)) / fps).tolist()
+
+    def labels(self) -> Iterator[Segment]:
+        for place, group in groupby(self.times(10), key=lambda t: place_at(*self._path(t)[:2])):
+            times = list(group)
+            yield Segment(times[0], round(times[-1] + 0.1, 1), place)
+
+
+def look_around(room: str) -> Route:
+    west = ROOMS[room]
+    return Route(
+        (0, west + 2.3, 2.4, 80, 10),
+        (4, west + 1.9, 1.7, 210, 20),
+        (7, west + 1.7, 2.1, 300, 8),
+        (10, west + 2.1, 2.5, 440, 15),
+    )
+
+
+WALK = Route(
+    (0, 2.6, 2.8, 190, 10),
+    (3, 1.0, 1.2, 200, 25),
+    (4, 1.0, 1.2, 200, 25),
+    (6, 1.9, 2.8, 370, 8),
+    (8, 2.1, 4.7, 420, 8),
+    (11, 5.8, 4.8, 460, 8),
+    (13, 6.0, 3.2, 540, 10),
+    (16, 6.3, 1.8, 620, 15),
+    (19, 6.0, 3.0, 720, 8),
+    (21, 6.2, 4.8, 790, 8),
+    (24, 9.8, 4.8, 820, 8),
+    (26, 10.0, 3.0, 895, 10),
+    (29, 10.4, 1.2, 895, 30),
+    (31, 10.4, 1.2, 900, 30),
+)
+
+
+def film(renderer: Renderer, route: Route, path: Path, fps: float) -> None:
+    """Record a route as a video file, with a sensor's noise."""
+    rng = np.random.default_rng(0)
+    with writing_video(path, fps) as add:
+        for t in progress(route.times(fps), f"Rendering {path.stem}", "frame"):
+            image = renderer(route.pose(t))[0]
+            add(Frame(t, image - np.minimum(image, rng.integers(0, 4, image.shape, np.uint8))))

@@ -1,0 +1,1 @@
+"""`evaluate` and `segment`: how a bundle does on whole recordings."""

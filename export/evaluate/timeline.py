@@ -1,0 +1,63 @@
+"""Answers over time, as a picture."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter
+
+from hereabouts.export.labels import Segment
+from hereabouts.models.events import ELSEWHERE
+
+_UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}
+
+
+def clock(seconds: float) -> str:
+    """Return m:ss, or h:mm:ss."""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+
+
+def colours(places: Sequence[str]) -> dict[str | None, str]:
+    """Return a colour for every answer; grey is kept for `elsewhere`."""
+    shades = [to_hex(colormaps["tab20"](i)) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+    shades = [shade for shade in shades if shade[1:3] != shade[3:5]]
+    return {place: shades[i % len(shades)] for i, place in enumerate(places)} | _UNNAMED
+
+
+def draw_timeline(axes: Axes, rows: Mapping[str, Sequence[Segment]], places: Sequence[str]) -> None:
+    """Draw a bar for each row, with a legend of the answers that occur."""
+    colour = colours(places)
+    for index, segments in enumerate(rows.values()):
+        spans = [(s.start_s, s.end_s - s.start_s) for s in segments]
+        axes.broken_barh(spans, (index - 0.4, 0.8), facecolors=[colour[s.place] for s in segments])
+    axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.margins(x=0)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(left=False)
+    occurring = {segment.place for segments in rows.values() for segment in segments}
+    shown = [place for place in colour if place in occurring]
+    legend = axes.legend(
+        [Patch(facecolor=colour[place], edgecolor="#888", linewidth=0.5) for place in shown],
+        [place or "no answer" for place in shown],
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=2,
+        ncols=5,
+        frameon=False,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def timeline_figure(rows: Mapping[str, Sequence[Segment]], places: Sequence[str]) -> Figure:
+    """Return a figure to be saved with `bbox_inches="tight"`."""
+    figure = Figure((11, 0.2 + 0.45 * len(rows)))
+    draw_timeline(figure.subplots(), rows, places)
+    return figure
