@@ -21,3 +21,14 @@ def _own_state(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEREABOUTS_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of one run of the demo, with what it printed in said.txt. Read it only."""
+    from hereabouts.demo.show import run_demo
+
+    folder, said = tmp_path_factory.mktemp("demo"), []
+    run_demo(folder, said.append)
+    (folder / "said.txt").write_text("\n".join(said))
+    return folder
