@@ -79,7 +79,7 @@ class Renderer:
     def _regions(
         self, inverse: Floats, low: Floats, high: Floats
     ) -> list[tuple[int, tuple[slice, slice]]]:
-        """Find the part of the frame that each block may cover, with few rays and swollen blocks."""
+        """Find what each block may cover of the frame, with few rays and swollen blocks."""
         step = _COARSE_PX
         swell = (
             self._coarse_rad * np.linalg.norm(np.clip(0, low, high), axis=1, keepdims=True) + 0.05

@@ -12,15 +12,15 @@ Colour = tuple[int, int, int]
 
 def plain(colour: Colour, grain: float = 4) -> Image:
     mottle = np.random.default_rng(sum(colour)).normal(0, grain, (24, 24)).astype(np.float32)
-    mottle = cv2.resize(mottle, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-    return (colour + mottle[..., None]).clip(0, 255).astype(np.uint8)
+    smooth = cv2.resize(mottle, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    return (colour + smooth[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def panels(colour: Colour, across: int, down: int, seam: Colour = (40, 40, 40)) -> Image:
     """Tiles, planks, cushions or cupboard doors."""
     shades = np.random.default_rng(across).uniform(0.85, 1.1, (down, across)).astype(np.float32)
-    shades = cv2.resize(shades, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
-    image = (plain(colour) * shades[..., None]).clip(0, 255).astype(np.uint8)
+    spread = cv2.resize(shades, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
+    image = (plain(colour) * spread[..., None]).clip(0, 255).astype(np.uint8)
     image[:, np.arange(across) * SIDE // across] = seam
     image[np.arange(down) * SIDE // down] = seam
     return cv2.GaussianBlur(image, (3, 3), 0)
