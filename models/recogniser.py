@@ -5,6 +5,7 @@ import math
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import Event, PlaceEvent
+from hereabouts.models.objects.watcher import Watcher, head_maps
 from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
 
@@ -35,6 +36,7 @@ class Recogniser:
         self._looked_s = -math.inf
         self._saw_s: float | None = None  # the last evidence, or else the start
         self._spoken = False
+        self.watcher = Watcher(bundle, threads, live) if self.manifest.objects else None
 
     @property
     def analysed(self) -> int:
@@ -54,10 +56,10 @@ class Recogniser:
             return self._hold(t)
         self._saw_s = t
         self._filter.update(t, evidence)
-        answer = self._filter.answer
-        if answer is None:
-            return []
-        return self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
+        answer, events = self._filter.answer, []
+        if answer is not None:
+            events = self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
+        return events + self._watch(t, image)
 
     def wait(self, t: float) -> list[Event]:
         """No frame has come: hold the answer briefly, then give none."""
@@ -67,8 +69,21 @@ class Recogniser:
     def forget(self, t: float) -> list[Event]:
         """Give no answer from now until the next frames."""
         self._filter.reset()
+        if self.watcher:
+            self.watcher.forget()
         self._saw_s = t
         return self._say(t, None, 0.0)
+
+    def _watch(self, t: float, image: Image) -> list[Event]:
+        if self.watcher is None:
+            return []
+        # A place counts as private from when it is the likeliest, before it is announced.
+        likeliest = self.reader.states[int(self._filter.belief.argmax())]
+        if self._private_places and {self.place, likeliest} & {None, *self._private_places}:
+            self.watcher.forget()
+            return []
+        maps, network = self.reader.maps, self.reader.extractor.network
+        return self.watcher.see(t, image, head_maps(network, maps) if maps else None)
 
     def _hold(self, t: float) -> list[Event]:
         if self._saw_s is None:

@@ -17,19 +17,23 @@ import click
 def enroll(
     clips: Path, home: Path, lens: Path | None, fov: float | None, weights: Path | None
 ) -> None:
-    """Learn your places from a folder of clips.
+    """Learn your places and objects from a folder of clips.
 
     CLIPS holds PLACE.mp4, or PLACE/ with several clips or photos. `elsewhere` is optional footage
     of places of no interest. A walk with labels beside it (NAME.mp4, NAME.csv) adds each labelled
     stretch to its place. Run it again after adding clips: only those are analysed.
+
+    Objects come from CLIPS/objects.csv, which `mark` writes, and from any photos under CLIPS that
+    are labelled in YOLO, Pascal VOC or COCO form. Footage in CLIPS/objects/ makes no place.
     """
     from hereabouts.export.enrol.enrol import enrol
 
     enrolment = enrol(clips, home, lens, fov, weights)
     for line in enrolment.advice:
         click.echo(line, err=True)
+    objects = f" and the objects {', '.join(enrolment.objects)}" if enrolment.objects else ""
     click.echo(
-        f"Enrolled {', '.join(enrolment.places)} in {home} "
+        f"Enrolled {', '.join(enrolment.places)}{objects} in {home} "
         f"(clips analysed: {enrolment.analysed}, unchanged: {enrolment.reused}).\n"
         f"Next: hereabouts export {home} -o home.zip",
         err=True,

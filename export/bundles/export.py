@@ -10,6 +10,7 @@ from hereabouts.export.bundles.check import check_bundle
 from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
 from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
+from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
 from hereabouts.models.bundle import Bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
@@ -22,7 +23,13 @@ class Exported:
     previous: Path | None  # where the file that was there before now lies
 
 
-def export_bundle(home: Path, path: Path, runtime: Runtime = "onnx") -> Exported:
+def export_bundle(
+    home: Path,
+    path: Path,
+    runtime: Runtime = "onnx",
+    detector: DetectorChoice | None = None,
+    predictor: Path | None = None,
+) -> Exported:
     """Write the bundle, unless it disagrees with the float model. The one before is kept."""
     enrolment = read_home(home)
     if path.is_dir() or path.resolve() == (home / ENROLMENT).resolve():
@@ -40,6 +47,7 @@ def export_bundle(home: Path, path: Path, runtime: Runtime = "onnx") -> Exported
     bundle = Bundle(
         msgspec.structs.replace(enrolment.manifest, runtime=runtime, clips=clips), parts
     )
+    bundle = with_objects(bundle, detector, predictor)
     try:
         agreement = check_bundle(bundle, enrolment)
     except HereaboutsError as error:

@@ -13,6 +13,7 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.decoders import Family
 from hereabouts.models.objects.detector import (
+    PERSON,
     DetectorSpec,
     Pixels,
     channels_last,
@@ -84,7 +85,7 @@ def _keep(classes: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
     if unknown := sorted(keys - {name_key(name) for name in classes if name}):
         known = ", ".join(filter(None, classes))
         raise HereaboutsError(f"has no class called {unknown[0]!r}. It has: {known}.")
-    return tuple(name if not keys or name_key(name) in keys else "" for name in classes)
+    return tuple(name if not keys or name_key(name) in {*keys, PERSON} else "" for name in classes)
 
 
 def input_size(backend: Backend, frame_size: Size) -> Size:

@@ -17,11 +17,15 @@ from hereabouts.export.enrol.train import train_places
 from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
 from hereabouts.export.network.backbone import backbone
 from hereabouts.export.network.graph import pack_graph
+from hereabouts.export.network.quantise import int8_network
 from hereabouts.export.network.weights import find_weights
+from hereabouts.export.objects.examples import gather_examples
+from hereabouts.export.objects.pack import head_parts
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
+from hereabouts.models.places.features import Extractor
 from hereabouts.models.places.view import View
 
 _SHORT_BELOW_S = 5.0
@@ -34,6 +38,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Enrolment:
     places: tuple[str, ...]
+    objects: tuple[str, ...]
     analysed: int  # clips that were new or changed
     reused: int
     advice: list[str]  # poor clips, and places that look alike
@@ -46,10 +51,11 @@ def enrol(
     fov_deg: float | None = None,
     weights: Path | None = None,
 ) -> Enrolment:
-    """Learn the places in a folder of clips, and write them to `home` if all goes well."""
+    """Learn the places and objects in a folder of clips; write them to `home` if all goes well."""
     if home.is_file() or home.resolve() == clips_folder.resolve():
         raise HereaboutsError(f"{home}: cannot become a home. Name a folder of its own with -o.")
     clips = find_clips(clips_folder)
+    objects, shots = gather_examples(clips_folder)
     camera = shared_camera(clips)
     keys = fingerprints(clips)
     lens = stated_lens(clips, lens_file, fov_deg, camera)
@@ -75,14 +81,18 @@ def enrol(
         runtime="onnx",
         lens=lens,
         places=tuple(name for name in names if name != ELSEWHERE),
+        objects=tuple(objects),
         camera=camera,
         clips=relative(clips_folder, home),
     )
     parts = {"backbone.graph": pack_graph(network), CHECK: _check_part(analyses), **trained.parts}
+    if objects:
+        extract = Extractor(view, int8_network(network))
+        parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)
     write_bundle(Bundle(manifest, parts), home / ENROLMENT)
     store.update(fresh, keys)
     advice = _on_clips(clips, analyses) + _on_pairs(names, trained.alike)
-    return Enrolment(manifest.places, len(fresh), len(known), advice)
+    return Enrolment(manifest.places, manifest.objects, len(fresh), len(known), advice)
 
 
 def _earlier_lens(home: Path, stated: Lens, keys: Sequence[str]) -> Lens | None:

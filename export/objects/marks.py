@@ -57,7 +57,7 @@ def read_marks(clips: Path) -> list[Mark]:
         name = spellings.setdefault(name_key(name), name)
         clip = _find_clip(clips, row)
         t = 0.0 if is_photo(clips / clip) and not row.text("time") else row.seconds("time")
-        marks.append(Mark(clip, t, name, _box(row), row.where))
+        marks.append(Mark(clip, t, name, box_in(row), row.where))
     return list(dict.fromkeys(marks))
 
 
@@ -70,7 +70,7 @@ def write_marks(clips: Path, marks: Iterable[Mark]) -> None:
     write_table(marks_file(clips), COLUMNS, (row + ("",) * (7 - len(row)) for row in rows))
 
 
-def _box(row: Row) -> Box | None:
+def box_in(row: Row) -> Box | None:
     if not any(row.text(column) for column in COLUMNS[3:]):
         return None
     x, y, width, height = map(row.number, COLUMNS[3:])

@@ -98,7 +98,9 @@ class Announcer:
             if fires and t - self._announced_s.get(thing.kind, -np.inf) >= _QUIET_S:
                 self._announced_s[thing.kind] = t
                 box = to_corner(tracks[row].box.clip(0, self._lens.image_size * 2))
-                events.append(NextObjectEvent(t, self._names[thing.kind], round(score, 3), box))
+                events.append(
+                    NextObjectEvent(round(t, 3), self._names[thing.kind], round(score, 3), box)
+                )
         return events
 
     def scores(self) -> dict[int, float]:

@@ -21,6 +21,7 @@ _SCALING: dict[Pixels, tuple[Any, Any]] = {
     "0..255": (0, 1),
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
 }
+PERSON = "person"  # a class that is always kept, for counting people, and never announced
 _YOLO_GREY = 114
 
 
@@ -33,6 +34,7 @@ class DetectorSpec(Struct, frozen=True, kw_only=True):
     pixels: Pixels
     outputs: tuple[str, ...]  # in the order that the family's decoder takes them
     classes: tuple[str, ...]  # a name for each class number; empty for those not wanted
+    every_s: float = 0.5  # the least time between the frames that it searches
 
     @property
     def names(self) -> tuple[str, ...]:

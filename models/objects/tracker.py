@@ -19,6 +19,7 @@ START_SCORE = 0.7  # a weaker detection can continue a track but not start one
 _SURE_SCORE = 0.9  # a first sighting this strong needs no second one
 _MIN_OVERLAP = 0.3
 _SHOWN_MISSED_S = 0.07
+_SLOW_S = 0.75  # with looks this far apart, neither wait for a second nor rely on the last
 _KEPT_MISSED_S = 1.0
 _COAST_S = 1.0  # how long an unconfirmed velocity takes to fade
 # Variances, in box sizes: of a detection, of a new track's speed, and gained each second.
@@ -26,7 +27,9 @@ _DETECTION_VAR = 0.08**2
 _FIRST_SPEED_VAR = 1.0
 _DRIFT_VAR = 0.1**2
 _ACCELERATION_VAR = 1.0
-_ENLARGE = np.array([[1.5, 0, -0.5, 0], [0, 1.5, 0, -0.5], [-0.5, 0, 1.5, 0], [0, -0.5, 0, 1.5]])
+# box @ form is the box as it is, doubled about its centre, or moved to the origin.
+_CENTRED = np.kron([[0.5, -0.5], [-0.5, 0.5]], np.eye(2))
+_FORMS = (np.eye(4), np.eye(4) + _CENTRED, _CENTRED)
 
 
 @dataclass(eq=False)
@@ -59,10 +62,12 @@ class Track:
             fade**2 * speed + _ACCELERATION_VAR * elapsed_s,
         )
 
-    def correct(self, box: Floats, score: float) -> None:
+    def correct(self, box: Floats, score: float, steady: bool) -> None:
         place, both, speed = self._spread
         total = place + _DETECTION_VAR
         surprise = box - self.box
+        if not steady:  # the head turned by an unknown angle, which is no speed of the object's
+            place, both = total, 0.0
         self.box = self.box + surprise * (place / total)
         self.velocity = self.velocity + surprise * (both / total)
         kept = _DETECTION_VAR / total
@@ -77,16 +82,14 @@ class Tracker:
         self._lens = lens
         self._t = 0.0
         self._started = 0
+        self._looked_s, self._slow = -math.inf, True
         self.tracks: list[Track] = []
 
     @property
     def shown(self) -> list[Track]:
         """The tracks that are believed to be in view."""
-        return [
-            track
-            for track in self.tracks
-            if track.confirmed and not self._missed_for(track, _SHOWN_MISSED_S)
-        ]
+        grace_s = 0 if self._slow else _SHOWN_MISSED_S
+        return [t for t in self.tracks if t.confirmed and not self._missed_for(t, grace_s)]
 
     def advance(self, t: float, after_from_before: Floats | None = None) -> None:
         """Carry the boxes to time `t`, through the head's turn since the last call if known."""
@@ -102,13 +105,15 @@ class Tracker:
                 if known:
                     track.box = box
 
-    def update(self, found: Detections) -> None:
+    def update(self, found: Detections, lost_bearings: bool = False) -> None:
+        """Take a frame's detections. After a turn too quick to measure, pair them by size."""
         found = found[np.argsort(-found.scores, kind="stable")[:MAX_TRACKS]]
-        pairs = self._pair(found)
+        self._looked_s, self._slow = self._t, self._t - self._looked_s > _SLOW_S
+        pairs = self._pair(found, lost_bearings)
         scores = found.scores.tolist()
         for index, track in enumerate(self.tracks):
             if index in pairs:
-                track.correct(found.boxes[pairs[index]], scores[pairs[index]])
+                track.correct(found.boxes[pairs[index]], scores[pairs[index]], not lost_bearings)
             elif track.missed_since_s is None:
                 track.missed_since_s = self._t
         self.tracks = [track for track in self.tracks if track.confirmed]
@@ -120,29 +125,29 @@ class Tracker:
             ):
                 self._started += 1
                 kind, box = int(found.kinds[index]), found.boxes[index]
-                self.tracks.append(Track(self._started, kind, box, score, score >= _SURE_SCORE))
+                sure = self._slow or score >= _SURE_SCORE
+                self.tracks.append(Track(self._started, kind, box, score, sure))
 
     def _missed_for(self, track: Track, seconds: float) -> bool:
         return track.missed_since_s is not None and self._t - track.missed_since_s >= seconds
 
-    def _pair(self, found: Detections) -> dict[int, int]:
+    def _pair(self, found: Detections, lost_bearings: bool) -> dict[int, int]:
         """Return the index of the detection that continues each track."""
         pairs: dict[int, int] = {}
         if not self.tracks:
             return pairs
         ours, theirs = boxes_of(self.tracks), found.boxes
         free = np.array([track.kind for track in self.tracks])[:, None] == found.kinds
-        for _ in range(2):
+        for form in _FORMS[: 3 if lost_bearings else 2]:
             if not free.any():
                 break
-            fits = overlaps(ours[:, None], theirs) * free
+            fits = overlaps((ours @ form)[:, None], theirs @ form) * free
             rows, columns = np.nonzero(fits >= _MIN_OVERLAP)
             order = np.argsort(-fits[rows, columns], kind="stable")
             for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
                 if free[row, column]:
                     pairs[row] = column
                     free[row] = free[:, column] = False
-            ours, theirs = ours @ _ENLARGE, theirs @ _ENLARGE
         return pairs
 
 

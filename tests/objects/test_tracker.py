@@ -41,6 +41,7 @@ def test_tracks_keep_their_identity_and_end_in_seconds(fps):
 
 def test_one_doubtful_sighting_is_never_shown():
     tracker = Tracker(LENS)
+    tracker.update(found())
     tracker.update(found((100, 100)))
     assert not tracker.shown
     tracker.update(found())

@@ -1,0 +1,74 @@
+"""Fit the object head to sampled cells.
+
+It is written out, rather than taken from scikit-learn, for the sake of its loss: cells may be
+ignored, boxes count only inside objects, and an unmarked cell is only weakly a negative.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hereabouts.export.objects.collage import ABSENT, PRESENT
+from hereabouts.models.arrays import Bools, Floats, Ints
+from hereabouts.models.objects.head import ObjectHead, sigmoid
+
+_BATCH = 512
+_RATE = 0.006
+_DECAY = 0.5
+_DROPOUT = 0.3
+_TRUSTING = 0.3  # the share of the steps in which unmarked cells hardly count
+_DOUBT = 0.5
+
+
+@dataclass(frozen=True)
+class Cells:
+    features: Floats  # (N, channels), float16
+    answers: Ints  # (N, objects)
+    unsure: Bools  # (N, objects)
+    edges: Floats  # (N, 4)
+
+
+def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> ObjectHead:
+    """Train by AdamW, with `width` hidden units."""
+    (count, channels), kinds = cells.features.shape, cells.answers.shape[1]
+    sample = cells.features[:: count // 5000 + 1].astype(np.float32)
+    mean, spread = sample.mean(axis=0), sample.std(axis=0)
+    spread += 0.05 * spread.mean()
+    features = (cells.features - mean) / spread
+    starts = [
+        rng.normal(0, channels**-0.5, (channels, width)),
+        np.zeros(width),
+        np.zeros((width, kinds + 4)),
+        np.array([-3] * kinds + [1.5] * 4),
+    ]
+    hidden, hidden_bias, output, output_bias = weights = [w.astype(np.float32) for w in starts]
+    moments = [np.zeros((2, *w.shape), np.float32) for w in weights]
+    keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) / np.float32(1 - _DROPOUT)
+
+    for step in range(1, steps + 1):
+        rows, offset = rng.integers(count, size=_BATCH), rng.integers(7 * _BATCH)
+        inputs = features[rows] * keep[offset : offset + _BATCH]
+        units = np.maximum(inputs @ hidden + hidden_bias, 0)
+        errors = _errors(units @ output + output_bias, cells, rows, step < _TRUSTING * steps)
+        back = (errors @ output.T) * (units > 0)
+        slopes = [inputs.T @ back, back.sum(axis=0), units.T @ errors, errors.sum(axis=0)]
+        rate = _RATE * min(step / 50, 1) * (1 - step / steps)
+        for weight, slope, (first, second) in zip(weights, slopes, moments, strict=True):
+            first += 0.1 * (slope - first)
+            second += 0.01 * (slope * slope - second)
+            weight *= 1 - rate * _DECAY * (weight.ndim == 2)
+            weight -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-6)
+    return ObjectHead(
+        hidden / spread[:, None], hidden_bias - (mean / spread) @ hidden, output, output_bias
+    )
+
+
+def _errors(outputs: Floats, cells: Cells, rows: Ints, trusting: bool) -> Floats:
+    """Return the loss's slope at each output."""
+    scores, answers = sigmoid(outputs[:, :-4]), cells.answers[rows]
+    present = answers == PRESENT
+    # The surer the head is of an unmarked cell, the likelier that the object really is there.
+    doubt = (1 - scores) ** _DOUBT * (0.1 if trusting else 1)
+    weights = present + (answers == ABSENT) * np.where(cells.unsure[rows], doubt, 1)
+    misses = (outputs[:, -4:] - cells.edges[rows]).clip(-0.3, 0.3)
+    return np.hstack([(scores - present) * weights, misses * present.any(axis=1, keepdims=True)])

@@ -1,0 +1,120 @@
+"""Find marked objects in the feature maps that the place head has already paid for.
+
+Each cell of the finest map, with what the coarser maps say at that spot, passes through one hidden
+layer. It gives a score for each object and the distances to the edges of the object it lies in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from hereabouts.models.arrays import Bools, Floats, Size
+from hereabouts.models.bundle import pack_arrays, unpack_arrays
+from hereabouts.models.objects.boxes import Detections, centres, sizes
+from hereabouts.models.objects.tracker import MAX_TRACKS
+
+STRIDE_PX = 8
+CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
+_VOTING_ODDS = -1.2
+# Few of the cells in a small or half-hidden object fire, so their mean is lifted to a confidence.
+_HALF_SURE = 0.25
+
+
+@cache
+def cell_centres(grid: Size) -> Floats:
+    """Return (cells, 2) positions in the network's input, row by row."""
+    ys, xs = np.divmod(np.arange(grid[0] * grid[1]), grid[0])
+    return np.stack([xs, ys], axis=1).astype(np.float32) * STRIDE_PX + 0.5
+
+
+def in_core(boxes: Floats, cells: Floats) -> Bools:
+    """Tell which cells lie in the middle of each of (N, 4) boxes; the nearest always does."""
+    middle, reach = centres(boxes), np.maximum(sizes(boxes) / 2, 0.6 * STRIDE_PX)
+    x, y = ((cells[:, axis] - middle[:, axis, None]) / reach[:, axis, None] for axis in (0, 1))
+    distances = x * x + y * y
+    return distances <= np.maximum(distances.min(axis=1, keepdims=True), CORE)
+
+
+def encode_edges(boxes: Floats, cells: Floats) -> Floats:
+    return np.arcsinh(np.hstack([cells - boxes[:, :2], boxes[:, 2:] - cells]) / STRIDE_PX)
+
+
+def decode_edges(outputs: Floats, cells: Floats) -> Floats:
+    distances = np.sinh(outputs.clip(0.3, 6)) * STRIDE_PX
+    return np.hstack([cells - distances[:, :2], cells + distances[:, 2:]])
+
+
+def doubled(values: Floats) -> Floats:
+    """Enlarge a map, keeping cell n over cell 2n as the network's strided layers do."""
+    return cv2.pyrUp(values)
+
+
+@dataclass(frozen=True)
+class ObjectHead:
+    hidden: Floats  # (channels of the maps, finest first; H)
+    hidden_bias: Floats
+    output: Floats  # (H, objects + 4)
+    output_bias: Floats
+
+    def outputs(self, maps: Sequence[Floats]) -> Floats:
+        """Return (cells, objects + 4) from (height, width, channels) maps at strides 8, 16, 32."""
+        end, total = len(self.hidden), None
+        for values in reversed(maps):
+            height, width, channels = values.shape
+            share = values.reshape(-1, channels) @ self.hidden[end - channels : end]
+            share = share.reshape(height, width, -1)
+            share += self.hidden_bias if total is None else doubled(total)
+            end, total = end - channels, share
+        assert total is not None
+        return np.maximum(total, 0).reshape(height * width, -1) @ self.output + self.output_bias
+
+    def find(self, maps: Sequence[Floats]) -> Detections:
+        """Return a box, in the network's input, for each patch of cells that fire together."""
+        height, width, _ = maps[0].shape
+        outputs, cells = self.outputs(maps), cell_centres((width, height))
+        odds = outputs[:, :-4].T
+        # One labelling serves every object, with their masks stacked and a blank row between.
+        masks = np.zeros((len(odds), height + 1, width), np.uint8)
+        masks[:, :height] = (odds > _VOTING_ODDS).reshape(-1, height, width)
+        voters = np.flatnonzero(masks.view(bool))
+        if not len(voters):
+            return Detections(np.empty((0, 4)), np.empty(0), np.empty(0, int))
+        patches = cv2.connectedComponents(masks.reshape(-1, width))[1].ravel()[voters]
+        order = np.argsort(patches, kind="stable")
+        starts = np.flatnonzero(np.diff(patches[order], prepend=0))
+        kinds, voters = np.divmod(voters[order], (height + 1) * width)
+
+        at, weights = cells[voters], sigmoid(odds[kinds, voters])[:, None] ** 2
+        totals = np.add.reduceat(weights, starts)
+        boxes = np.add.reduceat(weights * decode_edges(outputs[voters, -4:], at), starts) / totals
+        # A cell cannot see the far edges of a large object, but the patch reaches them.
+        boxes[:, :2] = np.minimum(boxes[:, :2], np.minimum.reduceat(at, starts))
+        boxes[:, 2:] = np.maximum(boxes[:, 2:], np.maximum.reduceat(at, starts))
+        kept = np.argsort(-totals[:, 0], kind="stable")[:MAX_TRACKS]
+        boxes = boxes[kept].clip(0, np.array([width, height] * 2) * STRIDE_PX)
+        kinds, core = kinds[starts[kept]], in_core(boxes, cells)
+        means = (sigmoid(odds[kinds]) * core).sum(axis=1) / core.sum(axis=1)
+        scores = means * (1 - _HALF_SURE) / (means * (1 - 2 * _HALF_SURE) + _HALF_SURE)
+        return Detections(boxes, scores, kinds)
+
+    def to_bytes(self) -> bytes:
+        """Store the weights as int8, with a step for each input."""
+        arrays = dict(vars(self))
+        for name in ("hidden", "output"):
+            steps = np.abs(arrays[name]).max(axis=1, keepdims=True) / 127 + np.float32(1e-12)
+            arrays |= {name: np.rint(arrays[name] / steps).astype(np.int8), f"{name}_steps": steps}
+        return pack_arrays(arrays)
+
+    @classmethod
+    def from_bytes(cls, part: bytes) -> "ObjectHead":
+        arrays = unpack_arrays(part)
+        for name in ("hidden", "output"):
+            arrays[name] = arrays[name] * arrays.pop(f"{name}_steps")
+        return cls(**arrays)
+
+
+def sigmoid(odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)

@@ -1,0 +1,166 @@
+"""The object side of a frame: find, track, and announce."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Image, Ints, Size
+from hereabouts.models.backends import open_backend
+from hereabouts.models.bundle import Bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import Event, ObjectsEvent, SeenObject
+from hereabouts.models.motion import MotionMeter
+from hereabouts.models.names import name_key
+from hereabouts.models.network import Network
+from hereabouts.models.objects.announcer import Announcer
+from hereabouts.models.objects.boxes import Detections, areas, to_corner, turned
+from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
+from hereabouts.models.objects.head import STRIDE_PX, ObjectHead
+from hereabouts.models.objects.paced import Paced
+from hereabouts.models.objects.predictor import Predictor
+from hereabouts.models.objects.tracker import Tracker, boxes_of
+from hereabouts.models.places.features import DEEP, FINE, MIDDLE
+
+# The parts of a bundle: a head or else a detector, and a predictor.
+HEAD = "objects.npz"
+DETECTOR_SPEC = "detector.json"
+DETECTOR_MODEL = "detector.model"
+PREDICTOR = "predictor.npz"
+
+_MIN_SCORE = 0.4
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A tracked object, for drawing."""
+
+    number: int
+    name: str
+    box: Floats
+    score: float  # the detector's
+    next_score: float  # the predictor's
+
+
+def head_maps(network: Network, maps: Mapping[str, Ints]) -> list[Floats]:
+    """Return the maps that the head reads, from the network's encoded outputs."""
+    return [network.decode(name, maps[name]) for name in (FINE, MIDDLE, DEEP)]
+
+
+class Watcher:
+    """Boxes are in the pixels of the frames given to `see`."""
+
+    def __init__(self, bundle: Bundle, threads: int = 1, live: bool = False) -> None:
+        self._names, self._lens = bundle.manifest.objects, bundle.manifest.lens
+        self._people = {n for n, name in enumerate(self._names) if name_key(name) == PERSON}
+        self._meter = MotionMeter(self._lens)
+        self._head: ObjectHead | None = None
+        self._search: Paced[tuple[Image, Detections]] | None = None
+        # The capture time, frame and detections of a general detector's pass that has just ended.
+        self.searched: tuple[float, Image, Detections] | None = None
+        try:
+            self._predictor = Predictor.from_bytes(bundle.part(PREDICTOR))
+            if DETECTOR_SPEC in bundle.parts:
+                spec = msgspec.json.decode(bundle.part(DETECTOR_SPEC), type=DetectorSpec)
+                backend = open_backend(spec.runtime, bundle.part(DETECTOR_MODEL), threads)
+                detector = Detector(spec, backend)
+                self._search = Paced(
+                    lambda image: (image, detector.detect(image, _MIN_SCORE)), spec.every_s, live
+                )
+            else:
+                self._head = ObjectHead.from_bytes(bundle.part(HEAD))
+        except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+            raise HereaboutsError(
+                f"The bundle's objects cannot be read ({error}). Export it again."
+            ) from error
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all that has been seen."""
+        self._tracker = Tracker(self._lens)
+        self._announcer = Announcer(self._lens, self._names, self._predictor)
+        self.searched = None
+        self._glimpse: Image | None = None
+        self._found: Detections | None = None
+        self._since_search = np.eye(3)
+        if self._search:
+            self._search.forget()
+
+    def see(self, t: float, image: Image, maps: list[Floats] | None) -> list[Event]:
+        """Take a frame, and the network's maps of it unless the view has not changed."""
+        size: Size = image.shape[1], image.shape[0]
+        if size != self._lens.image_size:
+            self._lens = self._lens.resized(size)
+            self.forget()
+        turn = self._turn(image) if maps else None
+        self._tracker.advance(t, turn)
+        self._announcer.turn(turn if maps else np.eye(3))
+
+        if self._search:
+            found = self._searched(self._search, t, image, turn)
+        elif self._head and maps:
+            found = self._head.find(maps)
+            scale = np.divide(size * 2, maps[0].shape[1::-1] * 2) / STRIDE_PX
+            found = Detections(found.boxes * scale, found.scores, found.kinds)
+            self._found = found = found[np.flatnonzero(found.scores >= _MIN_SCORE)]
+        else:
+            found = self._found
+        if found is not None:
+            self._tracker.update(found, lost_bearings=bool(maps) and turn is None)
+        if not (self._tracker.tracks or self._search):
+            self._glimpse = None
+        elif self._glimpse is None:
+            self._glimpse = self._meter.glimpse(image)
+
+        shown = self._tracker.shown
+        events: list[Event] = [
+            *self._announcer.review(t, [x for x in shown if x.kind not in self._people])
+        ]
+        if maps or (self._search and found is not None):
+            seen = [
+                SeenObject(self._names[track.kind], round(track.score, 3), to_corner(box))
+                for track, box in zip(shown, boxes_of(shown).clip(0, size * 2), strict=True)
+            ]
+            events.insert(0, ObjectsEvent(round(t, 3), seen))
+        return events
+
+    def sights(self, image: Image) -> list[Sight]:
+        """Return the tracked objects as they lie in this frame, which may be a later one."""
+        tracks, scores = self._tracker.shown, self._announcer.scores()
+        if not tracks or self._glimpse is None:
+            return []
+        boxes = boxes_of(tracks)
+        if turn := self._meter.turn(self._glimpse, self._meter.glimpse(image)):
+            boxes = turned(boxes, self._lens, turn.after_from_before)
+        return [
+            Sight(t.number, self._names[t.kind], box, t.score, scores.get(t.number, 0.0))
+            for t, box in zip(tracks, boxes, strict=True)
+            if np.isfinite(box).all()
+        ]
+
+    def _turn(self, image: Image) -> Floats | None:
+        """Measure the head's turn, but only while there is something to carry."""
+        before = self._glimpse
+        if before is None:
+            return None
+        self._glimpse = self._meter.glimpse(image)
+        turn = self._meter.turn(before, self._glimpse)
+        return turn.after_from_before if turn else None
+
+    def _searched(
+        self, search: Paced[tuple[Image, Detections]], t: float, image: Image, turn: Floats | None
+    ) -> Detections | None:
+        """Return a general detector's boxes when they come, moved to where the head now points."""
+        result = search.offer(t, image)
+        self.searched = result and (search.started_s, *result)
+        found = result[1] if result else None
+        if search.started_s == t:
+            self._since_search = np.eye(3)
+            return found
+        if turn is not None:
+            self._since_search = turn @ self._since_search
+        if found is None:
+            return None
+        boxes = turned(found.boxes, self._lens, self._since_search)
+        return Detections(boxes, found.scores, found.kinds)[np.flatnonzero(areas(boxes) > 0)]
