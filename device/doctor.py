@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SPARE_MB = 50
 _SUSTAINABLE_SHARE = 0.7  # of one core's time; capture and a warm board take the rest
-_TIMED_FRAMES = 20
+_TIMED_S = 5  # of made-up frames
 
 
 class Finding(NamedTuple):
@@ -85,13 +85,18 @@ class Doctor:
         return f"{feed.note or feed.name}, {width}x{height}"
 
     def _bundle(self) -> str:
-        from hereabouts.device.loop import Parts
         from hereabouts.device.observer import Observer
         from hereabouts.models.bundle import read_bundle
+        from hereabouts.models.recogniser import Recogniser
 
         if not (path := self._settings.bundle):
             raise _Skipped("None is named. Give its path, or set `bundle`.")
-        self._observer = Observer(path, read_bundle(path), self._settings, Parts().make_recogniser)
+        self._observer = Observer(
+            path,
+            read_bundle(path),
+            self._settings,
+            lambda bundle, private: Recogniser(bundle, self._settings.threads, private, live=True),
+        )
         if self._view:
             self._observer.check(self._view)
         return f"{path}, with {', '.join(self._observer.manifest.places)}"
@@ -113,24 +118,28 @@ class Doctor:
         import cv2
         import numpy as np
 
+        from hereabouts.device.sources.frame import Frame
+
         observer, wanted_fps = self._loaded(), self._settings.fps
         size = self._view.size if self._view else observer.manifest.lens.image_size
-        # Unrelated pictures, so that none is skipped as unchanged.
-        patterns = np.random.default_rng(0).integers(
-            0, 256, (_TIMED_FRAMES + 1, 24, 32, 3), np.uint8
-        )
-        costs_s = []
-        for index, pattern in enumerate(patterns):
-            image = cv2.resize(pattern, size, interpolation=cv2.INTER_NEAREST)
+        recogniser, rng, busy_s = observer.recogniser, np.random.default_rng(0), 0.0
+        for t in np.arange(0, _TIMED_S, 1 / wanted_fps):
+            # Unrelated pictures, so that none is skipped as unchanged.
+            pattern = rng.integers(0, 256, (24, 32, 3), np.uint8)
+            frame = Frame(float(t), cv2.resize(pattern, size, interpolation=cv2.INTER_NEAREST))
             start_s = time.perf_counter()
-            observer.recogniser.see(index / wanted_fps, image)
-            costs_s.append(time.perf_counter() - start_s)
-        cost_s = float(np.mean(costs_s[1:]))  # the first one allocates
-        fps = _SUSTAINABLE_SHARE / cost_s
-        finding = f"{1000 * cost_s:.1f} ms a frame, which sustains {fps:.0f} a second"
-        if fps < wanted_fps:
-            raise HereaboutsError(f"{finding}. Set `fps = {max(int(fps), 1)}`, or raise `threads`.")
-        return f"{finding} ({wanted_fps:g} wanted)"
+            observer.see(frame)
+            busy_s += time.perf_counter() - start_s
+        cost_s = busy_s / max(recogniser.analysed, 1)
+        needed, sustained = recogniser.analysed / _TIMED_S, _SUSTAINABLE_SHARE / cost_s
+        finding = (
+            f"{1000 * cost_s:.1f} ms an analysed frame, which sustains {sustained:.1f} a second; "
+            f"{needed:.1f} are needed"
+        )
+        if sustained < needed:
+            fix = f"Set `fps = {max(sustained, 0.1):.1f}`, or raise `threads`."
+            raise HereaboutsError(f"{finding}. {fix}")
+        return finding
 
     def _memory(self) -> str:
         try:

@@ -2,11 +2,10 @@
 
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import cv2
 
@@ -15,23 +14,19 @@ from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import is_live, open_camera, source_of
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
-from hereabouts.device.observer import MakeRecogniser, Observer, Step, View
+from hereabouts.device.observer import Observer, Step, View
 from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Diagnostics, Status
 from hereabouts.device.systemd import Watchdog
+from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
+from hereabouts.models.recogniser import Recogniser
 
 DIAGNOSTICS_EVERY_S = 60
-
-
-def _recogniser(*arguments: Any) -> Any:
-    from hereabouts.models.recogniser import Recogniser
-
-    return Recogniser(*arguments)
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class Parts:
     """What the loop is built from; pass others for a camera or a model of your own."""
 
     open_camera: OpenCamera = open_camera
-    make_recogniser: MakeRecogniser = _recogniser
+    make_recogniser: Callable[[Bundle, int, frozenset[str], bool], Recogniser] = Recogniser
     board: Board = field(default_factory=Board)
 
 
@@ -67,7 +62,12 @@ def steps(
     parts, source = parts or Parts(), source_of(settings)
     live = replay or is_live(source)
     cv2.setNumThreads(settings.threads)
-    shelf = Shelf(Path(settings.bundle), settings, parts.make_recogniser, service and live)
+    shelf = Shelf(
+        Path(settings.bundle),
+        settings,
+        lambda bundle, private: parts.make_recogniser(bundle, settings.threads, private, live),
+        service and live,
+    )
     pause, meter, watchdog = Pause(settings.state_dir), _Meter(parts.board), Watchdog()
     if live:
         feed = Feed(settings, parts.open_camera, patient=service)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hereabouts.device.head import Head
 from hereabouts.device.settings import Settings
@@ -15,11 +14,10 @@ from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE, Event, PeopleEvent, PlaceEvent
 from hereabouts.models.names import name_key
+from hereabouts.models.recogniser import Recogniser
 
-if TYPE_CHECKING:
-    from hereabouts.models.recogniser import Recogniser
-
-MakeRecogniser = Callable[[Bundle, int, frozenset[str]], "Recogniser"]
+# From a bundle and the private places in it.
+MakeRecogniser = Callable[[Bundle, frozenset[str]], Recogniser]
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Observer:
         self.path, self.manifest = path, bundle.manifest
         self._private = self._find_places(settings.private_places)
         try:
-            self.recogniser = make_recogniser(bundle, settings.threads, self._private)
+            self.recogniser = make_recogniser(bundle, self._private)
         except HereaboutsError as error:
             raise HereaboutsError(f"{path}: {error}") from error
         self.head = Head(self.manifest.lens, settings.unworn_after_s)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import cv2
@@ -18,11 +18,15 @@ from hereabouts.device.settings import Settings
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.notes import read_note, write_note
+from hereabouts.device.sources.recording import Video
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
+from hereabouts.models.lens import Lens
 from hereabouts.models.names import clean_name, name_key
+from hereabouts.models.places.sight import Sight
+from hereabouts.models.places.view import View, shrunk
 
 CLIP_FPS = 10
 DROPPED_OUT_AFTER_S = 1.5
@@ -91,7 +95,18 @@ def record_clip(
     with replacing(still_path) as draft:
         draft.write_bytes(cv2.imencode(".jpg", still.image)[1].tobytes())
     log.info("Saved %s. To check the aim, look at %s.", path, still_path)
+    if fault := _fault(Video(path)):
+        log.warning("%s: %s, after deleting this one.", path, fault)
+    else:
+        log.info("It is bright and sharp enough.")
     return path
+
+
+def _fault(clip: Video) -> str | None:
+    """Judge the start of a clip as enrolment will. The lens matters little to that."""
+    view = View(Lens.from_fov(clip.size, (clip.note and clip.note.fov_deg) or 120))
+    frames = islice(clip.frames(max_fps=2), 60)
+    return Sight(view).fault([shrunk(frame.image, view.size) for frame in frames])
 
 
 def _unused_path(name: str, folder: Path) -> Path:

@@ -16,8 +16,11 @@ _FIXED_CONTROLS = {
     "AfMode": 0,  # manual, since focusing changes the view
     "LensPosition": 1.0,  # dioptres
 }
-# A frame's length caps its exposure, so the sensor runs faster than frames are wanted.
-_SENSOR_FPS = (10, 30)
+
+
+def sensor_fps(wanted_fps: float) -> float:
+    """A frame's length caps its exposure, so the sensor runs faster than frames are wanted."""
+    return min(max(3 * wanted_fps, 10), 30)
 
 
 def import_picamera2() -> Any:
@@ -70,7 +73,7 @@ class PiCamera(Camera):
                 # RGB888 lies in memory as B, G, R.
                 main={"size": size, "format": "RGB888"},
                 sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
-                controls=controls | self._frame_length(_SENSOR_FPS[1]),
+                controls=controls | self._frame_length(30),
                 buffer_count=4,
                 queue=False,  # a queued frame is an old one
             )
@@ -94,8 +97,7 @@ class PiCamera(Camera):
         return self._request.make_array("main")  # a copy
 
     def set_rate(self, fps: float) -> None:
-        slowest, fastest = _SENSOR_FPS
-        self._camera.set_controls(self._frame_length(min(max(3 * fps, slowest), fastest)))
+        self._camera.set_controls(self._frame_length(sensor_fps(fps)))
 
     def close(self) -> None:
         self._release()

@@ -55,7 +55,7 @@ class World:
         return _Camera(self)
 
     def parts(self, **more):
-        return Parts(self.open_camera, lambda bundle, _, private: Scripted(bundle, self), **more)
+        return Parts(self.open_camera, lambda bundle, *_: Scripted(bundle, self), **more)
 
 
 class _Camera(Camera):

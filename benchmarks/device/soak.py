@@ -1,0 +1,85 @@
+"""A day of frames through the live loop, as fast as it takes them, watching for leaks.
+
+    python -m benchmarks.device.soak [--hours 24]
+
+Each hour is a third moving, a third still and a third on a table, and ends with a pause, a new
+bundle and a restart of the broker. Linux only.
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+
+from benchmarks.device.day import Activity, Day, house_bundle
+from hereabouts.device.loop import Parts, steps
+from hereabouts.device.pause import Pause
+from hereabouts.device.settings import Settings
+from hereabouts.models.arrays import Image
+from tests.mosquitto import Mosquitto
+
+FLAT_MB = 5
+
+
+class FastDay(Day):
+    """Gives the next frame as soon as the loop has taken the last."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.taken = threading.Event()
+
+    def wait(self) -> None:
+        self.taken.wait(0.1)
+
+    def retrieve(self) -> Image:
+        self.taken.clear()
+        return super().retrieve()
+
+
+def usage() -> tuple[float, int]:
+    (kb,) = re.findall(r"VmRSS:\s+(\d+)", Path("/proc/self/status").read_text())
+    return int(kb) / 1024, len(list(Path("/proc/self/fd").iterdir()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=int, default=24)
+    hours = parser.parse_args().hours
+    readings = []
+    with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
+        day, bundle, pause = FastDay(), house_bundle(folder), Pause(folder)
+        settings = Settings(bundle=bundle, source=0, mqtt=broker.url, state_dir=folder)
+        print("| Hour | Frames | Events | Memory, MB | Descriptors |\n|---|---|---|---|---|")
+        with closing(steps(settings, service=True, parts=Parts(lambda _: day))) as turns:
+            for hour in range(1, hours + 1):
+                frames = events = 0
+                for day.activity in get_args(Activity)[::-1]:
+                    end_s = day.t + 1200
+                    while day.t < end_s:
+                        step = next(turns)
+                        frames, events = frames + bool(step.frame), events + len(step.events)
+                        day.taken.set()
+                readings.append(usage())
+                print("| {} | {} | {} | {:.1f} | {} |".format(hour, frames, events, *readings[-1]))
+                pause.pause()
+                bundle.touch()
+                broker.kill()
+                broker.start()
+                end_s = time.monotonic() + 1.5
+                while time.monotonic() < end_s:
+                    next(turns)
+                pause.resume()
+    (first_mb, first_open), *later = readings
+    growth_mb = max((mb - first_mb for mb, _ in later), default=0)
+    opened = max((count - first_open for _, count in later), default=0)
+    print(f"After the first hour: at most {growth_mb:+.1f} MB and {opened:+d} descriptors")
+    sys.exit(growth_mb > FLAT_MB or opened > 0)
+
+
+if __name__ == "__main__":
+    main()
