@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from hereabouts.demo.broker import HOST, embedded_broker
 from hereabouts.demo.house import ROOMS, house
+from hereabouts.demo.marking import CLOSE_UPS, marks
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import FOV_DEG, LENS, WALK, film, look_around
 from hereabouts.device.loop import watch
@@ -20,8 +22,9 @@ from hereabouts.export.enrol.enrol import enrol
 from hereabouts.export.evaluate.timeline import clock, draw_timeline
 from hereabouts.export.labels import segments_of, write_labels
 from hereabouts.export.network.weights import find_weights
+from hereabouts.export.objects.marks import write_marks
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.events import Event, PlaceEvent
+from hereabouts.models.events import Event, NextObjectEvent, PlaceEvent
 from hereabouts.models.files import replacing
 
 _MARKER = ".hereabouts-demo"
@@ -36,11 +39,16 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
     with replacing(folder / _MARKER) as draft:
         draft.touch()
     clips, home, bundle = folder / "clips", folder / "home", folder / "home.zip"
-    walk, renderer = folder / "walks" / "walk.mp4", Renderer(house(), LENS)
+    walk, blocks = folder / "walks" / "walk.mp4", house()
+    renderer = Renderer(blocks, LENS)
 
     say(f"1. Rendering a 10 s look around each room ({', '.join(ROOMS)}), and a walk.")
     for room in ROOMS:
         film(renderer, look_around(room), clips / f"{room}.mp4", fps=4)
+    say(f"   Marking the {', '.join(CLOSE_UPS)} in three frames each.")
+    for name, route in CLOSE_UPS.items():
+        film(renderer, route, clips / "objects" / f"{name}.mp4", fps=4)
+    write_marks(clips, marks(renderer, blocks))
     film(renderer, WALK, walk, fps=10)
     write_labels(walk.with_suffix(".csv"), WALK.labels())
 
@@ -52,7 +60,7 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
     with embedded_broker() as port, _listening(port, say):
         url = f"mqtt://{HOST}:{port}"
         say(f"4. hereabouts run {bundle} --source {walk} --mqtt {url} --name demo")
-        say("   The hall is not enrolled. A subscriber hears:")
+        say("   The hall is not enrolled, and the fridge is only passed. A subscriber hears:")
         events = list(watch(Settings(bundle=bundle, source=str(walk), mqtt=url, name="demo")))
 
     with replacing(folder / "timeline.png") as draft:
@@ -94,14 +102,22 @@ def _listening(port: int, say: Callable[[str], None]) -> Iterator[None]:
 def _picture(renderer: Renderer, events: list[Event]) -> Figure:
     figure = Figure((11, 3))
     grid = figure.add_gridspec(2, _STILLS, height_ratios=(3, 2), hspace=0.08, wspace=0.04)
-    for index in range(_STILLS):
-        t = (index + 0.5) * WALK.duration_s / _STILLS
+    stills: list[NextObjectEvent | None] = [None] * _STILLS
+    for event in events:
+        if isinstance(event, NextObjectEvent):
+            stills[int(event.t / WALK.duration_s * _STILLS)] = event
+    for index, announced in enumerate(stills):
+        t = announced.t if announced else (index + 0.5) * WALK.duration_s / _STILLS
         image, hit = renderer(WALK.pose(t))
         image[hit < 0] = 255
         axes = figure.add_subplot(grid[0, index])
         axes.imshow(image[..., ::-1])
         axes.set_title(clock(t), fontsize=9)
         axes.set_axis_off()
+        if announced:
+            x, y, width, height = announced.box
+            axes.add_patch(Rectangle((x, y), width, height, fill=False, color="lime", linewidth=2))
+            axes.set_title(f"{clock(t)} next: {announced.object}", fontsize=9, weight="bold")
     answers = [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
     rows = {"wearer": list(WALK.labels()), "MQTT": segments_of(answers, WALK.duration_s)}
     draw_timeline(figure.add_subplot(grid[1, :]), rows, list(ROOMS))
