@@ -19,7 +19,7 @@ from hereabouts.models.errors import HereaboutsError
 
 log = logging.getLogger(__name__)
 
-MAX_VIEWS = 80
+MAX_VIEWS = 200
 _SAME_VIEW = 0.01  # of the picture's diagonal, between outlines of the board
 _BLURRED = 2  # times the usual width of an edge
 _ALIKE = "much like a sharper view"

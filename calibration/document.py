@@ -13,7 +13,7 @@ from hereabouts.device.files import reading
 from hereabouts.models.arrays import Floats
 
 MAX_BYTES = 2 * 2**20  # OpenCV's sample program also saves every corner, about 5 kB a view
-_LOOKS_LIKE_DIRECTIVE = re.compile(r"^%YAML.*$", re.MULTILINE)
+_DIRECTIVE = re.compile(r"%YAML[: ]+[\d.]+")
 _MAX_NUMBERS = 16
 
 
@@ -36,7 +36,7 @@ def load(path: Path) -> dict[Any, Any]:
         elif text.startswith("{"):
             tree = json.loads(text)
         else:  # OpenCV's first line, "%YAML:1.0", is not YAML
-            tree = yaml.load(_LOOKS_LIKE_DIRECTIVE.sub("", text), yaml.BaseLoader)
+            tree = yaml.load(_DIRECTIVE.sub("", text), yaml.BaseLoader)
     except (ValueError, RecursionError, yaml.YAMLError, ElementTree.ParseError) as error:
         reason = " ".join(str(error).split())[:200]
         raise LensFileError(

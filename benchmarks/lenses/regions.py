@@ -16,6 +16,10 @@ from hereabouts.models.features.regions import Detector, Regions, find_regions
 _TURNS = np.arange(0, 2 * np.pi, np.pi / 30)
 _NORMAL_RADIUS_PX = 30
 _MIN_OVERLAP = 0.6
+_PUBLISHED = """Published (table A.2), on real lenses at rates 0.13, 0.19 and 0.54, raw / rectified:
+mser     0.75 / 0.77   0.72 / 0.74   0.33 / 0.57
+harris   0.62 / 0.68   0.60 / 0.63   0.24 / 0.43
+hessian  0.69 / 0.75   0.71 / 0.74   0.28 / 0.53"""
 
 
 def outlines(regions: Regions) -> Floats:
@@ -69,9 +73,14 @@ def scores(
             seen = frame.sees(polygons) & scene.source.sees(there)
             return polygons[(seen & scene.lens.sees(scene.to_distorted(there))).all(axis=1)]
 
+        rectified = scene.rectified()
         for name, truth in known.items():
-            found = back(scene.to_photo(outlines(find_regions(scene.distorted, name))))
-            yield name, rate, repeatability(in_both(truth), in_both(found))
+            raw = scene.to_photo(outlines(find_regions(scene.distorted, name)))
+            for way, found in [
+                ("raw", raw),
+                ("rectified", outlines(find_regions(rectified, name))),
+            ]:
+                yield f"{name}, {way}", rate, repeatability(in_both(truth), in_both(back(found)))
 
 
 def main() -> None:
@@ -83,6 +92,7 @@ def main() -> None:
         first, second = (grey(next(homography.parent.glob(f"img{n}.*"))) for n in (1, 2))
         rows += scores(first, second, np.loadtxt(homography))
     print_table("oxford-affine, image 1 to 2", rows, {})
+    print(f"\n{_PUBLISHED}")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def _mser(grey: Image, limit: int) -> Regions:
     areas = sorted(map(np.asarray, detector.detectRegions(grey)[0]), key=len, reverse=True)
     centres = np.array([area.mean(axis=0) for area in areas]).reshape(-1, 2)
     sizes = np.array([len(area) for area in areas])
-    # On grey images OpenCV returns every threshold's copy of a region, whatever its min_diversity.
+    # Nested regions of nearly one size are one feature.
     kept: list[int] = []
     for index, size in enumerate(sizes):
         near = ((centres[kept] - centres[index]) ** 2).sum(axis=1) < size / 16

@@ -70,6 +70,7 @@ def read(tmp_path_factory):
 def test_each_tools_file_gives_the_same_lens_however_it_is_saved(read, tool):
     assert read(TEXTS[tool]) == EXPECTED
     assert read("\ufeff\r\n" + TEXTS[tool].replace("\n", "\r\n")) == EXPECTED
+    assert read(TEXTS[tool].replace("\n", "\r")) == EXPECTED
 
 
 @pytest.mark.parametrize(
