@@ -2,30 +2,55 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from hereabouts.device.loop import steps
+from hereabouts.device.observer import Step
 from hereabouts.device.settings import Settings
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
+from hereabouts.models.objects.drawing import Painter
 
 
 def run_to_console(
     settings: Settings, *, trace: bool, replay: bool, service: bool, video: Path | None
 ) -> None:
+    source = Path(str(settings.source))
+    if video and video.exists() and source.exists() and video.samefile(source):
+        raise HereaboutsError(f"{video}: is the source. Save the video under another name.")
     signals: list[int] = []
     with ExitStack() as stack:
         # Stopping between two turns lets the camera close and the broker hear `offline`.
         for number in (signal.SIGINT, signal.SIGTERM):
             previous = signal.signal(number, lambda received, _: signals.append(received))
             stack.callback(signal.signal, number, previous)
+        film = video and _film(stack.enter_context(writing_video(video, settings.fps)))
         for step in stack.enter_context(closing(steps(settings, replay=replay, service=service))):
             _print([event for event in step.events if trace or not isinstance(event, ObjectsEvent)])
+            if film:
+                film(step)
             if signals:
                 break
+
+
+def _film(add: Callable[[Frame], None]) -> Callable[[Step], None]:
+    """Return a function that draws a step's answers on its frame, and adds that to a video."""
+    painter_of = lru_cache(maxsize=1)(Painter)  # a new bundle gets a new one
+
+    def film(step: Step) -> None:
+        if frame := step.frame:
+            image = np.zeros_like(frame.image) if step.status.private else frame.image
+            add(Frame(frame.t, painter_of(step.recogniser).paint(frame.t, image, step.events)))
+
+    return film
 
 
 def _print(events: list[Event]) -> None:

@@ -18,8 +18,8 @@ from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.status import Status
 
-TICK_S = 0.25  # the longest that the loop sleeps
-STILL_FPS = 1.5
+TICK_S = 0.6  # the longest that the loop sleeps: once between two of a still head's frames
+STILL_FPS = 1.0
 STALLED_AFTER_S = 0.5
 OFFLINE_AFTER_S = 5.0
 _BOARD_EVERY_S = 2.0

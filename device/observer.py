@@ -36,6 +36,7 @@ class Step:
     status: Status
     events: list[Event] = field(default_factory=list)
     frame: Frame | None = None
+    recogniser: Recogniser | None = None
 
 
 class Observer:
@@ -88,7 +89,7 @@ class Observer:
         private = self._place in self._private
         people = None if private or self._place is None else self._people
         status = Status(self.manifest, online, paused, self._place, private, worn, people)
-        return Step(status, events, frame)
+        return Step(status, events, frame, self.recogniser)
 
     def _find_places(self, names: tuple[str, ...]) -> frozenset[str]:
         places = {name_key(place): place for place in (*self.manifest.places, ELSEWHERE)}

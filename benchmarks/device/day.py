@@ -34,7 +34,8 @@ class Day(Camera):
     def __init__(self) -> None:
         self.activity: Activity = "moving"
         self.t, self._period_s = time.monotonic(), 1 / 30
-        walk = [frame.image for frame in open_recording(HOUSE / "walks/downstairs_a.mp4").frames()]
+        frames = open_recording(HOUSE / "walks" / "downstairs_a.mp4").frames()
+        walk = [frame.image for frame in frames if 14 <= frame.t < 27]  # on foot throughout
         rng, size = np.random.default_rng(0), walk[0].shape[1::-1]
 
         def seated(sway_px: float) -> Image:

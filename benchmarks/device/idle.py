@@ -8,18 +8,21 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.device.day import Activity, Day, house_bundle
 from hereabouts.device.loop import Parts, steps
 from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from tests.mosquitto import Mosquitto
 
-SETTLE_S, MEASURE_S = 5, 10
+SETTLE_S, MEASURE_S = 4.5, 12
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
         day, bundle = Day(), house_bundle(folder)
+        threadpool_limits(1)  # as `run` does
         settings = Settings(bundle=bundle, source=0, mqtt=broker.url, state_dir=folder)
         with closing(steps(settings, parts=Parts(lambda _: day))) as turns:
 

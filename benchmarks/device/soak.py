@@ -16,6 +16,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.device.day import Activity, Day, house_bundle
 from hereabouts.device.loop import Parts, steps
 from hereabouts.device.pause import Pause
@@ -53,6 +55,7 @@ def main() -> None:
     readings = []
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
         day, bundle, pause = FastDay(), house_bundle(folder), Pause(folder)
+        threadpool_limits(1)  # as `run` does
         settings = Settings(bundle=bundle, source=0, mqtt=broker.url, state_dir=folder)
         print("| Hour | Frames | Events | Memory, MB | Descriptors |\n|---|---|---|---|---|")
         with closing(steps(settings, service=True, parts=Parts(lambda _: day))) as turns:
@@ -70,7 +73,7 @@ def main() -> None:
                 bundle.touch()
                 broker.kill()
                 broker.start()
-                end_s = time.monotonic() + 1.5
+                end_s = time.monotonic() + 2
                 while time.monotonic() < end_s:
                     next(turns)
                 pause.resume()

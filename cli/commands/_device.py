@@ -1,5 +1,6 @@
-"""Options that the device's commands share."""
+"""What the device's commands share."""
 
+import os
 from pathlib import Path
 
 import click
@@ -16,3 +17,9 @@ source_option = click.option(
     help="A video, a folder of photos, a camera index, /dev/video0, a stream URL, picamera or "
     "jetson.  [default: picamera on a Pi, else 0]",
 )
+
+
+def one_blas_thread() -> None:
+    """Call before numpy loads. Its idle threads spin, which costs several times the real work."""
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(name, "1")

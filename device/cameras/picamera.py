@@ -20,7 +20,7 @@ _FIXED_CONTROLS = {
 
 def sensor_fps(wanted_fps: float) -> float:
     """A frame's length caps its exposure, so the sensor runs faster than frames are wanted."""
-    return min(max(3 * wanted_fps, 10), 30)
+    return min(max(3 * wanted_fps, 5), 30)
 
 
 def import_picamera2() -> Any:

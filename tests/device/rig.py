@@ -143,3 +143,15 @@ class Device:
         self._thread.join()
         if self.error:
             raise self.error
+
+
+def fake_board(folder, degrees, low_voltage=False):
+    for name, text in {
+        "firmware/devicetree/base/model": "Raspberry Pi 4 Model B\0",
+        "class/thermal/thermal_zone0/temp": f"{degrees * 1000}\n",
+        "class/hwmon/hwmon1/name": "rpi_volt\n",
+        "class/hwmon/hwmon1/in0_lcrit_alarm": f"{low_voltage:d}\n",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return Board(folder)

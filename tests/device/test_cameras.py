@@ -52,7 +52,7 @@ def test_the_pi_camera_sees_its_whole_field_in_the_right_colours(attach, model, 
         assert stand_in.LATENCY_S <= age_s < 5
         assert sensor.controls["AeExposureMode"] == 1
         assert sensor.controls.get("AfMode") == (0 if model == "imx708_wide" else None)
-        for fps, length_us in [(1.5, 100_000), (10, 33_333)]:
+        for fps, length_us in [(1, 200_000), (10, 33_333)]:
             camera.set_rate(fps)
             assert sensor.controls["FrameDurationLimits"] == (length_us, length_us)
     assert not sensor.acquired

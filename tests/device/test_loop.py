@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from hereabouts.cli.main import main
 from hereabouts.device import head, live
-from hereabouts.device.board import Board
 from hereabouts.device.loop import steps
 from hereabouts.device.pause import Pause
 from hereabouts.models.camera import CameraNote
@@ -118,23 +117,11 @@ def test_a_misspelt_private_place_is_refused(settings, world):
         next(steps(replace(settings, private_places=("snik",)), parts=world.parts()))
 
 
-def fake_board(folder, degrees, low_voltage=False):
-    for name, text in {
-        "firmware/devicetree/base/model": "Raspberry Pi 4 Model B\0",
-        "class/thermal/thermal_zone0/temp": f"{degrees * 1000}\n",
-        "class/hwmon/hwmon1/name": "rpi_volt\n",
-        "class/hwmon/hwmon1/in0_lcrit_alarm": f"{low_voltage:d}\n",
-    }.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return Board(folder)
-
-
-@pytest.mark.parametrize(("degrees", "fps"), [(70, 15.75), (76, 1.5)])
+@pytest.mark.parametrize(("degrees", "fps"), [(70, 15.5), (76, 1)])
 def test_a_hot_board_slows_down_well_before_it_throttles(
     settings, world, tmp_path, degrees, fps, caplog
 ):
-    with rig.Device(settings, world, board=fake_board(tmp_path, degrees, low_voltage=True)):
+    with rig.Device(settings, world, board=rig.fake_board(tmp_path, degrees, low_voltage=True)):
         eventually(lambda: world.rates[-1:] == [fps])
     assert "voltage is too low" in caplog.text
 

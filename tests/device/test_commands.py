@@ -1,0 +1,142 @@
+"""The commands as a user runs them, on the demo's real bundle."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from msgspec import to_builtins
+
+from hereabouts.cli.main import main
+from hereabouts.device.board import Board
+from hereabouts.device.doctor import Doctor
+from hereabouts.device.loop import watch
+from hereabouts.device.settings import Settings
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.device.sources.writer import writing_video
+from hereabouts.export.bundles.export import export_bundle
+from tests.device import rig
+from tests.mosquitto import eventually, free_port
+
+MAIN = ["-c", "from hereabouts.cli.main import main; main()"]
+unix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix signals")
+
+
+def hereabouts(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+@pytest.fixture
+def walk(demo):
+    return demo / "walks" / "walk.mp4"
+
+
+def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, walk, tmp_path):
+    settings = Settings(bundle=demo / "home.zip", source=str(walk), private_places=("elsewhere",))
+    events = [json.loads(json.dumps(to_builtins(event))) for event in watch(settings)]
+    config, video = tmp_path / "a.toml", tmp_path / "seen.mp4"
+    config.write_text('private_places = ["Elsewhere"]')
+    result = hereabouts(
+        "run", settings.bundle, "--source", walk, "--config", config, "--save-video", video
+    )
+    assert [json.loads(line) for line in result.stdout.splitlines()] == events
+    assert "ONNX Runtime" in result.stderr
+    answers = {round(e["t"], 1): e["place"] for e in events if e["type"] == "place"}
+    assert "elsewhere" in answers.values() and len(set(answers.values())) > 2
+    place, frames = None, list(open_recording(video).frames())
+    for frame in frames:
+        place = answers.get(round(frame.t, 1), place)
+        assert (np.median(frame.image) < 5) == (place == "elsewhere")
+    assert len(frames) == open_recording(walk).frame_count
+
+
+def test_bad_input_gets_one_message_and_leaves_files_alone(demo, walk, tmp_path):
+    other, bundle = tmp_path / "other.mp4", demo / "home.zip"
+    with writing_video(other, 10) as add:
+        add(Frame(0, rig.texture((320, 64))))
+    content = other.read_bytes()
+    for arguments, cause in [
+        ([bundle, "--source", other], "another shape"),
+        ([bundle, "--source", other, "--save-video", other], "is the source"),
+        ([bundle, "--source", tmp_path / "absent.mp4", "--save-video", other], "absent.mp4"),
+        ([bundle, "--source", walk, "--save-video", tmp_path / "a.avi"], "End the name"),
+        ([bundle, "--source", walk, "--fps", "0"], "`fps`"),
+        ([other, "--source", walk], "not a bundle"),
+    ]:
+        result = hereabouts("run", *arguments)
+        assert (result.exit_code, result.stdout) == (1, "") and cause in result.stderr
+    assert list(tmp_path.iterdir()) == [other] and other.read_bytes() == content
+
+
+@unix
+@pytest.mark.parametrize(
+    "name", ["SIGTERM", "SIGKILL", pytest.param("SIGSTOP", marks=pytest.mark.optin)]
+)
+def test_a_device_that_stops_or_falls_silent_is_soon_offline(demo, walk, broker, heard, name):
+    options = ["--source", walk, "--replay", "--mqtt", broker.url, "--name", "anna"]
+    process = subprocess.Popen([sys.executable, *MAIN, "run", demo / "home.zip", *options])
+    try:
+        heard.await_payload("hereabouts/anna/availability", "online", 30)
+        process.send_signal(getattr(signal, name))
+        heard.await_payload("hereabouts/anna/availability", "offline", 20)
+        if name == "SIGTERM":
+            assert eventually(lambda: [process.poll()] == [0])
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_record_says_at_once_that_a_clip_is_dark(demo, tmp_path):
+    with writing_video(tmp_path / "night.mp4", 10) as add:
+        add(Frame(0, next(open_recording(demo / "walks/walk.mp4").frames()).image // 16))
+    options = ["--seconds", 1, "--countdown", 0, "-o", tmp_path / "clips"]
+    result = hereabouts("record", "hall", "--source", tmp_path / "night.mp4", *options)
+    assert result.stdout.strip().endswith("hall.mp4") and "is dark" in result.stderr
+
+
+def test_doctor_passes_a_healthy_device(demo, walk, broker):
+    result = hereabouts("doctor", demo / "home.zip", "--source", walk, "--mqtt", broker.url)
+    assert result.exit_code == 0, result.output
+    assert all(
+        f"ok   {check}" in result.stdout for check in ("camera", "back end", "rate", "broker")
+    )
+
+
+def test_doctor_gives_a_fix_for_each_fault(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr("hereabouts.device.doctor._SUSTAINABLE_SHARE", 1e-4)
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    settings = Settings(
+        bundle=demo / "home.zip", source="picamera", mqtt=f"127.0.0.1:{free_port()}"
+    )
+    findings = Doctor(settings, rig.fake_board(tmp_path, 50, low_voltage=True)).examine()
+    faults = {subject: text for verdict, subject, text in findings if verdict == "FAIL"}
+    assert faults.keys() == {"camera", "rate", "board", "broker"}
+    assert "apt install" in faults["camera"] and "Set `fps" in faults["rate"]
+    assert "battery" in faults["board"] and "nothing listens" in faults["broker"]
+    findings = Doctor(Settings(bundle=tmp_path / "no.zip", source="picamera"), Board()).examine()
+    assert ("FAIL", "bundle") in [finding[:2] for finding in findings]
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("runtime", ["onnx", "tflite"])
+def test_another_python_gives_the_same_answers(demo, walk, tmp_path, runtime):
+    """.ci/device-versions names Pythons with a device's libraries, or its processor."""
+    if not (other := os.environ.get("HEREABOUTS_OTHER_PYTHON")):
+        pytest.skip("set HEREABOUTS_OTHER_PYTHON, or run .ci/device-versions")
+    export_bundle(demo / "home", tmp_path / "home.zip", runtime)
+
+    def answers(python):
+        command = [*python, *MAIN, "run", tmp_path / "home.zip", "--source", walk]
+        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+        return [event for event in map(json.loads, lines) if event["type"] == "place"]
+
+    here, there = answers([sys.executable]), answers(shlex.split(other))
+    assert len(here) > 2 and [e["place"] for e in there] == [e["place"] for e in here]
+    # Decoders and int8 kernels round differently, which can move a change by one look.
+    assert [e["t"] for e in there] == pytest.approx([e["t"] for e in here], abs=0.35)
