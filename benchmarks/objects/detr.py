@@ -20,7 +20,7 @@ from hereabouts.export.detector.probe import input_size, probe_detector
 from hereabouts.models.backends import open_backend
 from hereabouts.models.objects.boxes import overlaps
 from hereabouts.models.objects.detector import Detector
-from hereabouts.models.objects.tracker import START_SCORE
+from hereabouts.models.objects.tracker import MIN_SCORE
 
 # Resizing differs a little between OpenCV and Pillow, which can move a score across the threshold.
 LOWER_SCORE = 0.5
@@ -49,9 +49,9 @@ def main(path: Path) -> None:
         boxes = theirs["boxes"].numpy().clip(0, image.shape[1::-1] * 2)
         table = overlaps(boxes[:, None], ours.boxes)
         table *= names[:, None] == np.array(spec.names)[ours.kinds]
-        sure = theirs["scores"].numpy() >= START_SCORE
+        sure = theirs["scores"].numpy() >= MIN_SCORE
         fits["Transformers' boxes"] += table[sure].max(axis=1, initial=0).tolist()
-        fits["Our boxes"] += table[:, ours.scores >= START_SCORE].max(axis=0, initial=0).tolist()
+        fits["Our boxes"] += table[:, ours.scores >= MIN_SCORE].max(axis=0, initial=0).tolist()
     for name, found in fits.items():
         print(
             f"{name}: {len(found)}, of which {np.mean(np.array(found) >= 0.9):.1%} have a twin of "

@@ -76,6 +76,7 @@ def probe_detector(
         pixels=pixels,
         outputs=outputs,
         classes=classes,
+        min_score=0.7 if family == "detr" else 0.5,  # a softmax is surer of itself
     )
     return spec, model
 

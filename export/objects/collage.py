@@ -30,7 +30,7 @@ class Collage:
     answers: Ints  # (cells, objects)
     unsure: Bools  # (cells, objects): ABSENT only because nobody marked it
     boxes: Floats  # (cells, 4), where something is PRESENT
-    placed: list[Floats]
+    placed: list[tuple[int, Floats]]  # each object that is PRESENT, and its box
 
 
 class Collager:
@@ -72,7 +72,7 @@ class Collager:
             self._label(collage, kind, box, example.weight > 0 and not recoloured)
         for _ in range(rng.integers(3)):
             self._paste(collage)
-        for box in collage.placed:
+        for _, box in collage.placed:
             if rng.random() < _OCCLUDED:
                 self._occlude(collage, box)
         collage.image = self._relit(collage.image, 1.0)
@@ -89,7 +89,7 @@ class Collager:
             box = around(rng.uniform(0.15, 0.85, 2) * self._extent(shot), sizes(box))
         pose = self._pose_for(shot, box)
         moved = _moved(box, pose)
-        if any(shared_areas(moved, other) > 0.3 * areas(other) for other in collage.placed):
+        if any(shared_areas(moved, other) > 0.3 * areas(other) for _, other in collage.placed):
             return
         cut = around(centres(box), sizes(box) * rng.uniform(0.95, 1.4))
         corners = cut[[[0, 1], [2, 1], [2, 3], [0, 3]]] @ pose[:, :2].T + pose[:, 2]
@@ -122,7 +122,7 @@ class Collager:
         if wanted and areas(seen) > max(0.35 * areas(box), STRIDE_PX**2):
             core = in_core(seen[None], self._cells)[0]
             answers[core], collage.unsure[core, kind], collage.boxes[core] = PRESENT, False, seen
-            collage.placed.append(seen)
+            collage.placed.append((kind, seen))
 
     def _touched(self, box: Floats) -> Bools:
         near = np.abs(self._cells - centres(box)) < (sizes(box) + STRIDE_PX) / 2

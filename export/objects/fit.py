@@ -10,7 +10,7 @@ import numpy as np
 
 from hereabouts.export.objects.collage import ABSENT, PRESENT
 from hereabouts.models.arrays import Bools, Floats, Ints
-from hereabouts.models.objects.head import ObjectHead, sigmoid
+from hereabouts.models.objects.head import CellHead, sigmoid
 
 _BATCH = 512
 _RATE = 0.006
@@ -28,7 +28,7 @@ class Cells:
     edges: Floats  # (N, 4)
 
 
-def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> ObjectHead:
+def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> CellHead:
     """Train by AdamW, with `width` hidden units."""
     (count, channels), kinds = cells.features.shape, cells.answers.shape[1]
     sample = cells.features[:: count // 5000 + 1].astype(np.float32)
@@ -58,7 +58,7 @@ def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> 
             second += 0.01 * (slope * slope - second)
             weight *= 1 - rate * _DECAY * (weight.ndim == 2)
             weight -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-6)
-    return ObjectHead(
+    return CellHead(
         hidden / spread[:, None], hidden_bias - (mean / spread) @ hidden, output, output_bias
     )
 

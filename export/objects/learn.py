@@ -9,15 +9,17 @@ from hereabouts.export.objects.examples import Shot
 from hereabouts.export.objects.fit import Cells, fit_head
 from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Image, Size
-from hereabouts.models.objects.head import ObjectHead, cell_centres, doubled, encode_edges
+from hereabouts.models.objects.head import CellHead, ObjectHead, cell_centres, doubled, encode_edges
+from hereabouts.models.objects.likeness import Likeness, pooled
 
-RECIPE = 1  # raise it whenever the same shots would give another head
+RECIPE = 2  # raise it whenever the same shots would give another head
 _REFITS = (0.3, 0.65)  # the shares of the pictures after which a quick head is fitted
 _PICTURES = (1200, 100)  # in all, and more for each object
 _MOST_PICTURES = 5000
 _RANDOM_CELLS = 30
 _HARD_CELLS = 25
 _OBJECT_CELLS = 8
+_WHITENING_CELLS = 8
 
 
 def learn_head(
@@ -33,19 +35,25 @@ def learn_head(
     pictures = min(_PICTURES[0] + _PICTURES[1] * len(names), _MOST_PICTURES)
     width = int(np.clip(16 * round(len(names) ** 0.5), 32, 128))
     refits = {round(share * pictures): pictures // 4 for share in _REFITS} | {pictures: pictures}
-    head, sampled = None, []
+    head, sampled, anywhere, grids, kinds = None, [], [], [], []
     for number in progress(range(1, pictures + 1), "Learning objects", "picture"):
         collage = collager.make()
-        sampled.append(_sample(collage, maps_of(collage.image), head, rng))
+        maps = maps_of(collage.image)
+        sampled.append(_sample(collage, maps, head, rng))
+        anywhere.append(rng.choice(np.concatenate(maps[1]), _WHITENING_CELLS))
+        for kind, box in collage.placed:
+            grids.append(pooled(maps[1], box[None]))
+            kinds.append(kind)
         if steps := refits.get(number):
             cells = Cells(*map(np.concatenate, zip(*sampled, strict=True)))
             head = fit_head(cells, width, steps, rng)
     assert head is not None
-    return head
+    likeness = Likeness.fit(np.vstack(anywhere), np.vstack(grids), np.array(kinds), len(names))
+    return ObjectHead(head, likeness)
 
 
 def _sample(
-    collage: Collage, maps: list[Floats], head: ObjectHead | None, rng: np.random.Generator
+    collage: Collage, maps: list[Floats], head: CellHead | None, rng: np.random.Generator
 ) -> tuple[Floats, ...]:
     """Return the fields of `Cells` for some cells of a picture."""
     answers = collage.answers

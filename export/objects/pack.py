@@ -34,7 +34,8 @@ class DetectorChoice(msgspec.Struct, frozen=True):
     names: Path | None = None
     wanted: Sequence[str] = ()
     pixels: Pixels | None = None
-    every_s: float = 0.5
+    every_s: float | None = None
+    min_score: float | None = None
 
 
 def head_parts(
@@ -73,7 +74,8 @@ def with_objects(bundle: Bundle, detector: DetectorChoice | None, predictor: Pat
             detector.wanted,
             detector.pixels,
         )
-        spec = msgspec.structs.replace(spec, every_s=detector.every_s)
+        chosen = {"every_s": detector.every_s, "min_score": detector.min_score}
+        spec = msgspec.structs.replace(spec, **{k: v for k, v in chosen.items() if v is not None})
         parts[DETECTOR_SPEC] = msgspec.json.encode(spec)
         parts.pop(HEAD, None)
         manifest = msgspec.structs.replace(manifest, objects=spec.names)

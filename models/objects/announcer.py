@@ -1,23 +1,35 @@
 """Keep each tracked object's history, and announce those that are about to be used."""
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats
+from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.events import NextObjectEvent
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.approach import GROWTH, GROWTH_S, Latch, is_approach, is_carried
 from hereabouts.models.objects.boxes import to_corner
 from hereabouts.models.objects.descriptor import describe
+from hereabouts.models.objects.looming import growth_between
 from hereabouts.models.objects.predictor import Predictor
 from hereabouts.models.objects.tracker import MAX_TRACKS, Track, boxes_of
 from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, views_of
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
+_SURE_FOR_S = 1.5
 _QUIET_S = 3.0  # between events for one name: two boxes on one thing are still one approach
+
+
+class _Look(NamedTuple):
+    t: float
+    score: float
+    sketch: Image
+    box: Floats  # in the sketch
 
 
 @dataclass(eq=False)
@@ -28,9 +40,14 @@ class _Thing:
     times: list[float] = field(default_factory=list)
     views: list[Floats] = field(default_factory=list)
     sides: list[tuple[float, float]] = field(default_factory=list)
+    looks: deque[_Look] = field(default_factory=deque)  # of the last few seconds
     latch: Latch = field(default_factory=Latch)
 
-    def add(self, t: float, view: Floats) -> None:
+    def add(self, look: _Look, view: Floats) -> None:
+        t = look.t
+        self.looks.append(look)
+        while t - self.looks[0].t > GROWTH_S:
+            self.looks.popleft()
         stale = bisect_left(self.times, t - LAGS - MAX_STEP_S)
         del self.times[:stale], self.views[:stale], self.sides[:stale]
         left, top, right, bottom = view[:4].tolist()
@@ -46,13 +63,24 @@ class _Thing:
             sides[-1] >= GROWTH * min(sides) for sides in zip(*recent, strict=True)
         )
 
+    def sureness(self) -> float:
+        return fmean(look.score for look in self.looks if self.times[-1] - look.t < _SURE_FOR_S)
+
+    def has_loomed(self) -> bool:
+        now = self.looks[-1]
+        earlier = self.looks[len(self.looks) // 2], self.looks[0]
+        return any(growth_between(e.sketch, e.box, now.sketch, now.box) >= GROWTH for e in earlier)
+
     def history(self) -> Floats:
         return histories_at(np.array(self.times), np.array(self.views), self.times[-1])
 
 
 class Announcer:
-    def __init__(self, lens: Lens, names: Sequence[str], predictor: Predictor) -> None:
+    def __init__(
+        self, lens: Lens, names: Sequence[str], predictor: Predictor, sure_score: float
+    ) -> None:
         self._lens, self._names, self._predictor = lens, names, predictor
+        self._sure_score = sure_score
         self._things: dict[int, _Thing] = {}  # by the number of their latest track
         self._in_view: list[int] = []
         self._reviewed_s = -np.inf
@@ -67,8 +95,8 @@ class Announcer:
         else:
             self._pose = after_from_before @ self._pose
 
-    def review(self, t: float, tracks: list[Track]) -> list[NextObjectEvent]:
-        """Take note of the tracks in view, and return an event for each new approach."""
+    def review(self, t: float, tracks: list[Track], sketch: Image) -> list[NextObjectEvent]:
+        """Note the tracks in a small grey copy of the frame; return the new approaches."""
         if not tracks:
             self._in_view = []
         if not tracks or t - self._reviewed_s < _REVIEW_S:
@@ -76,17 +104,23 @@ class Announcer:
         self._reviewed_s, self._in_view = t, [track.number for track in tracks]
         self._poses = [(s, pose) for s, pose in self._poses if t - s < LAGS] + [(t, self._pose)]
         things = [self._thing_of(track) for track in tracks]
-        for thing, view in zip(things, views_of(boxes_of(tracks), self._lens), strict=True):
-            thing.add(t, view)
+        boxes, scale = boxes_of(tracks), sketch.shape[1] / self._lens.image_size[0]
+        for thing, track, view in zip(things, tracks, views_of(boxes, self._lens), strict=True):
+            thing.add(_Look(t, track.score, sketch, track.box * scale), view)
 
-        rows = [row for row, thing in enumerate(things) if thing.may_be_nearing()]
+        # The tests run from the cheapest to the dearest.
+        rows = [
+            row
+            for row, thing in enumerate(things)
+            if thing.may_be_nearing() and thing.sureness() >= self._sure_score
+        ]
         if not rows:
             return []
         histories = np.array([things[row].history() for row in rows])
         rows = [
             row
             for row, history, near in zip(rows, histories, is_approach(histories), strict=True)
-            if near and not is_carried(history, self._turns(t))
+            if near and not is_carried(history, self._turns(t)) and things[row].has_loomed()
         ]
         if not rows:
             return []

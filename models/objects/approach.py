@@ -12,7 +12,7 @@ THRESHOLD = 0.25
 _IN_USE = 0.6
 GROWTH = 1.3  # how much larger the object must look than it did within the last few seconds
 GROWTH_S = 4
-_AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side
+_AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side, or above
 _OUTWARD_RAD = np.radians(8)  # the furthest it may have drifted outward in a second
 _SWEEP_RAD = np.radians(35)  # the furthest it may have moved in a second
 _CARRIED_RAD = np.radians(12)
@@ -39,6 +39,7 @@ def is_approach(histories: Floats) -> Bools:
     return (
         grew
         & (aside[:, 0] <= _AHEAD_RAD)
+        & (middle[:, 0, 1] >= -_AHEAD_RAD)
         & (aside[:, 0] - aside[:, 1] <= _OUTWARD_RAD)
         & (np.hypot(moved[:, 0], moved[:, 1]) <= _SWEEP_RAD)
     )

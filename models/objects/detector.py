@@ -34,6 +34,7 @@ class DetectorSpec(Struct, frozen=True, kw_only=True):
     pixels: Pixels
     outputs: tuple[str, ...]  # in the order that the family's decoder takes them
     classes: tuple[str, ...]  # a name for each class number; empty for those not wanted
+    min_score: float
     every_s: float = 0.5  # the least time between the frames that it searches
 
     @property

@@ -5,7 +5,7 @@ layer. It gives a score for each object and the distances to the edges of the ob
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 
 import cv2
@@ -14,13 +14,16 @@ import numpy as np
 from hereabouts.models.arrays import Bools, Floats, Size
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.objects.boxes import Detections, centres, sizes
+from hereabouts.models.objects.likeness import Likeness, pooled
 from hereabouts.models.objects.tracker import MAX_TRACKS
 
 STRIDE_PX = 8
 CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
-_VOTING_ODDS = -1.2
-# Few of the cells in a small or half-hidden object fire, so their mean is lifted to a confidence.
-_HALF_SURE = 0.25
+_VOTING_ODDS = -2.0
+_FIRM = 0.3  # a cell this sure is inside its box
+_LEAST_FIRING = 0.12
+_LIFT = 2.0  # few of the cells in a small or half-hidden object fire
+_BLEND = (0.08, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
 
 
 @cache
@@ -53,7 +56,7 @@ def doubled(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class ObjectHead:
+class CellHead:
     hidden: Floats  # (channels of the maps, finest first; H)
     hidden_bias: Floats
     output: Floats  # (H, objects + 4)
@@ -71,7 +74,7 @@ class ObjectHead:
         assert total is not None
         return np.maximum(total, 0).reshape(height * width, -1) @ self.output + self.output_bias
 
-    def find(self, maps: Sequence[Floats]) -> Detections:
+    def patches(self, maps: Sequence[Floats]) -> Detections:
         """Return a box, in the network's input, for each patch of cells that fire together."""
         height, width, _ = maps[0].shape
         outputs, cells = self.outputs(maps), cell_centres((width, height))
@@ -91,19 +94,36 @@ class ObjectHead:
         totals = np.add.reduceat(weights, starts)
         boxes = np.add.reduceat(weights * decode_edges(outputs[voters, -4:], at), starts) / totals
         # A cell cannot see the far edges of a large object, but the patch reaches them.
-        boxes[:, :2] = np.minimum(boxes[:, :2], np.minimum.reduceat(at, starts))
-        boxes[:, 2:] = np.maximum(boxes[:, 2:], np.maximum.reduceat(at, starts))
+        firm = np.where(weights > _FIRM**2, at, np.nan)
+        boxes[:, :2] = np.fmin(boxes[:, :2], np.fmin.reduceat(firm, starts))
+        boxes[:, 2:] = np.fmax(boxes[:, 2:], np.fmax.reduceat(firm, starts))
         kept = np.argsort(-totals[:, 0], kind="stable")[:MAX_TRACKS]
         boxes = boxes[kept].clip(0, np.array([width, height] * 2) * STRIDE_PX)
         kinds, core = kinds[starts[kept]], in_core(boxes, cells)
         means = (sigmoid(odds[kinds]) * core).sum(axis=1) / core.sum(axis=1)
-        scores = means * (1 - _HALF_SURE) / (means * (1 - 2 * _HALF_SURE) + _HALF_SURE)
-        return Detections(boxes, scores, kinds)
+        return Detections(boxes, means, kinds)
+
+
+@dataclass(frozen=True)
+class ObjectHead:
+    cells: CellHead
+    likeness: Likeness
+
+    def find(self, maps: Sequence[Floats]) -> Detections:
+        """Return the objects in (height, width, channels) maps, in the network's input pixels."""
+        found = self.cells.patches(maps)
+        found = found[np.flatnonzero(found.scores >= _LEAST_FIRING)]
+        if not len(found.scores):
+            return found
+        firing = found.scores * (1 + _LIFT) / (1 + _LIFT * found.scores)
+        like = self.likeness(pooled(maps[1], found.boxes), found.kinds)
+        scores = np.minimum(_BLEND[0] + _BLEND[1] * firing + _BLEND[2] * like, 1)
+        return Detections(found.boxes, scores, found.kinds)
 
     def to_bytes(self) -> bytes:
-        """Store the weights as int8, with a step for each input."""
-        arrays = dict(vars(self))
-        for name in ("hidden", "output"):
+        """Store the matrices as int8, with a step for each row."""
+        arrays = vars(self.cells) | vars(self.likeness)
+        for name in [name for name, array in arrays.items() if array.ndim == 2]:
             steps = np.abs(arrays[name]).max(axis=1, keepdims=True) / 127 + np.float32(1e-12)
             arrays |= {name: np.rint(arrays[name] / steps).astype(np.int8), f"{name}_steps": steps}
         return pack_arrays(arrays)
@@ -111,9 +131,11 @@ class ObjectHead:
     @classmethod
     def from_bytes(cls, part: bytes) -> "ObjectHead":
         arrays = unpack_arrays(part)
-        for name in ("hidden", "output"):
-            arrays[name] = arrays[name] * arrays.pop(f"{name}_steps")
-        return cls(**arrays)
+
+        def read(kind: type) -> list[Floats]:
+            return [arrays[f.name] * arrays.get(f"{f.name}_steps", 1) for f in fields(kind)]
+
+        return cls(CellHead(*read(CellHead)), Likeness(*read(Likeness)))
 
 
 def sigmoid(odds: Floats) -> Floats:

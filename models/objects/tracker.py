@@ -2,7 +2,7 @@
 
 Departures: pairs are taken greedily, which needs no solver; tracks and detections left over get a
 second chance with enlarged boxes, since small things can move by their own size between looks; and
-a track ages only while the detector looks and misses it, so skipped frames cost it nothing.
+a track ends only when the detector looks and misses it, so skipped frames cost it nothing.
 """
 
 import math
@@ -15,12 +15,11 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import Detections, overlaps, turned
 
 MAX_TRACKS = 64
-START_SCORE = 0.7  # a weaker detection can continue a track but not start one
-_SURE_SCORE = 0.9  # a first sighting this strong needs no second one
+MIN_SCORE = 0.7
 _MIN_OVERLAP = 0.3
-_SHOWN_MISSED_S = 0.07
-_SLOW_S = 0.75  # with looks this far apart, neither wait for a second nor rely on the last
-_KEPT_MISSED_S = 1.0
+_SHOWN_MISSED_S = 0.1  # from when it was last found
+_SLOW_S = 0.75  # with looks this far apart, a first sighting does not wait for a second
+_KEPT_MISSED_S = 1.2
 _COAST_S = 1.0  # how long an unconfirmed velocity takes to fade
 # Variances, in box sizes: of a detection, of a new track's speed, and gained each second.
 _DETECTION_VAR = 0.08**2
@@ -41,7 +40,7 @@ class Track:
     box: Floats
     score: float
     confirmed: bool
-    missed_since_s: float | None = None
+    found_s: float
     velocity: Floats = field(default_factory=lambda: np.zeros(4))
     # Variance of position, its covariance with speed, and variance of speed.
     _spread: tuple[float, float, float] = (_DETECTION_VAR, 0.0, _FIRST_SPEED_VAR)
@@ -72,31 +71,33 @@ class Track:
         self.velocity = self.velocity + surprise * (both / total)
         kept = _DETECTION_VAR / total
         self._spread = (place * kept, both * kept, speed - both**2 / total)
-        self.score, self.confirmed, self.missed_since_s = score, True, None
+        self.score, self.confirmed = score, True
 
 
 class Tracker:
     """Call `advance` for every frame, then `update` if the frame was searched."""
 
-    def __init__(self, lens: Lens) -> None:
-        self._lens = lens
+    def __init__(self, lens: Lens, min_score: float = MIN_SCORE) -> None:
+        self._lens, self._min_score = lens, min_score
+        self.sure_score = (1 + 2 * min_score) / 3  # a first sighting this strong needs no second
         self._t = 0.0
         self._started = 0
-        self._looked_s, self._slow = -math.inf, True
+        self._looked_s = -math.inf
         self.tracks: list[Track] = []
 
     @property
     def shown(self) -> list[Track]:
         """The tracks that are believed to be in view."""
-        grace_s = 0 if self._slow else _SHOWN_MISSED_S
-        return [t for t in self.tracks if t.confirmed and not self._missed_for(t, grace_s)]
+        return [
+            track
+            for track in self.tracks
+            if track.confirmed
+            and (track.found_s == self._looked_s or self._t - track.found_s < _SHOWN_MISSED_S)
+        ]
 
     def advance(self, t: float, after_from_before: Floats | None = None) -> None:
         """Carry the boxes to time `t`, through the head's turn since the last call if known."""
         elapsed_s, self._t = max(t - self._t, 0.0), t
-        self.tracks = [
-            track for track in self.tracks if not self._missed_for(track, _KEPT_MISSED_S)
-        ]
         for track in self.tracks:
             track.predict(elapsed_s)
         if self.tracks and after_from_before is not None:
@@ -107,29 +108,26 @@ class Tracker:
 
     def update(self, found: Detections, lost_bearings: bool = False) -> None:
         """Take a frame's detections. After a turn too quick to measure, pair them by size."""
-        found = found[np.argsort(-found.scores, kind="stable")[:MAX_TRACKS]]
-        self._looked_s, self._slow = self._t, self._t - self._looked_s > _SLOW_S
+        strong = min(int(np.count_nonzero(found.scores >= self._min_score)), MAX_TRACKS)
+        found = found[np.argsort(-found.scores, kind="stable")[:strong]]
+        self._looked_s, slow = self._t, self._t - self._looked_s > _SLOW_S
         pairs = self._pair(found, lost_bearings)
         scores = found.scores.tolist()
         for index, track in enumerate(self.tracks):
             if index in pairs:
                 track.correct(found.boxes[pairs[index]], scores[pairs[index]], not lost_bearings)
-            elif track.missed_since_s is None:
-                track.missed_since_s = self._t
-        self.tracks = [track for track in self.tracks if track.confirmed]
+                track.found_s = self._t
+        self.tracks = [
+            track
+            for track in self.tracks
+            if track.confirmed and self._t - track.found_s <= _KEPT_MISSED_S
+        ]
         for index, score in enumerate(scores):
-            if (
-                score >= START_SCORE
-                and index not in pairs.values()
-                and len(self.tracks) < MAX_TRACKS
-            ):
+            if index not in pairs.values() and len(self.tracks) < MAX_TRACKS:
                 self._started += 1
                 kind, box = int(found.kinds[index]), found.boxes[index]
-                sure = self._slow or score >= _SURE_SCORE
-                self.tracks.append(Track(self._started, kind, box, score, sure))
-
-    def _missed_for(self, track: Track, seconds: float) -> bool:
-        return track.missed_since_s is not None and self._t - track.missed_since_s >= seconds
+                sure = slow or score >= self.sure_score
+                self.tracks.append(Track(self._started, kind, box, score, sure, self._t))
 
     def _pair(self, found: Detections, lost_bearings: bool) -> dict[int, int]:
         """Return the index of the detection that continues each track."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -20,7 +21,7 @@ from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
 from hereabouts.models.objects.head import STRIDE_PX, ObjectHead
 from hereabouts.models.objects.paced import Paced
 from hereabouts.models.objects.predictor import Predictor
-from hereabouts.models.objects.tracker import Tracker, boxes_of
+from hereabouts.models.objects.tracker import MIN_SCORE, Tracker, boxes_of
 from hereabouts.models.places.features import DEEP, FINE, MIDDLE
 
 # The parts of a bundle: a head or else a detector, and a predictor.
@@ -28,8 +29,6 @@ HEAD = "objects.npz"
 DETECTOR_SPEC = "detector.json"
 DETECTOR_MODEL = "detector.model"
 PREDICTOR = "predictor.npz"
-
-_MIN_SCORE = 0.4
 
 
 @dataclass(frozen=True)
@@ -64,12 +63,14 @@ class Watcher:
             if DETECTOR_SPEC in bundle.parts:
                 spec = msgspec.json.decode(bundle.part(DETECTOR_SPEC), type=DetectorSpec)
                 backend = open_backend(spec.runtime, bundle.part(DETECTOR_MODEL), threads)
-                detector = Detector(spec, backend)
+                detector, self._min_score = Detector(spec, backend), spec.min_score
                 self._search = Paced(
-                    lambda image: (image, detector.detect(image, _MIN_SCORE)), spec.every_s, live
+                    lambda image: (image, detector.detect(image, spec.min_score)),
+                    spec.every_s,
+                    live,
                 )
             else:
-                self._head = ObjectHead.from_bytes(bundle.part(HEAD))
+                self._head, self._min_score = ObjectHead.from_bytes(bundle.part(HEAD)), MIN_SCORE
         except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
             raise HereaboutsError(
                 f"The bundle's objects cannot be read ({error}). Export it again."
@@ -78,10 +79,14 @@ class Watcher:
 
     def forget(self) -> None:
         """Drop all that has been seen."""
-        self._tracker = Tracker(self._lens)
-        self._announcer = Announcer(self._lens, self._names, self._predictor)
+        self._tracker = Tracker(self._lens, self._min_score)
+        self._announcer = Announcer(
+            self._lens, self._names, self._predictor, self._tracker.sure_score
+        )
         self.searched = None
-        self._glimpse: Image | None = None
+        self._sketch = np.zeros(
+            self._meter.size[::-1], np.uint8
+        )  # the last changed frame, small and grey
         self._found: Detections | None = None
         self._since_search = np.eye(3)
         if self._search:
@@ -93,7 +98,10 @@ class Watcher:
         if size != self._lens.image_size:
             self._lens = self._lens.resized(size)
             self.forget()
-        turn = self._turn(image) if maps else None
+        before, self._sketch = self._sketch, self._sketched(image) if maps else self._sketch
+        # The head's turn is measured only while there is something to carry.
+        carrying = maps and (self._tracker.tracks or self._search)
+        turn = self._turn(before, self._sketch) if carrying else None
         self._tracker.advance(t, turn)
         self._announcer.turn(turn if maps else np.eye(3))
 
@@ -102,20 +110,17 @@ class Watcher:
         elif self._head and maps:
             found = self._head.find(maps)
             scale = np.divide(size * 2, maps[0].shape[1::-1] * 2) / STRIDE_PX
-            found = Detections(found.boxes * scale, found.scores, found.kinds)
-            self._found = found = found[np.flatnonzero(found.scores >= _MIN_SCORE)]
+            self._found = found = Detections(found.boxes * scale, found.scores, found.kinds)
         else:
             found = self._found
         if found is not None:
             self._tracker.update(found, lost_bearings=bool(maps) and turn is None)
-        if not (self._tracker.tracks or self._search):
-            self._glimpse = None
-        elif self._glimpse is None:
-            self._glimpse = self._meter.glimpse(image)
 
         shown = self._tracker.shown
         events: list[Event] = [
-            *self._announcer.review(t, [x for x in shown if x.kind not in self._people])
+            *self._announcer.review(
+                t, [x for x in shown if x.kind not in self._people], self._sketch
+            )
         ]
         if maps or (self._search and found is not None):
             seen = [
@@ -128,24 +133,23 @@ class Watcher:
     def sights(self, image: Image) -> list[Sight]:
         """Return the tracked objects as they lie in this frame, which may be a later one."""
         tracks, scores = self._tracker.shown, self._announcer.scores()
-        if not tracks or self._glimpse is None:
+        if not tracks:
             return []
         boxes = boxes_of(tracks)
-        if turn := self._meter.turn(self._glimpse, self._meter.glimpse(image)):
-            boxes = turned(boxes, self._lens, turn.after_from_before)
+        if (turn := self._turn(self._sketch, self._sketched(image))) is not None:
+            boxes = turned(boxes, self._lens, turn)
         return [
             Sight(t.number, self._names[t.kind], box, t.score, scores.get(t.number, 0.0))
             for t, box in zip(tracks, boxes, strict=True)
             if np.isfinite(box).all()
         ]
 
-    def _turn(self, image: Image) -> Floats | None:
-        """Measure the head's turn, but only while there is something to carry."""
-        before = self._glimpse
-        if before is None:
-            return None
-        self._glimpse = self._meter.glimpse(image)
-        turn = self._meter.turn(before, self._glimpse)
+    def _sketched(self, image: Image) -> Image:
+        width, height = self._meter.size
+        return cv2.cvtColor(cv2.resize(image, (2 * width, 2 * height)), cv2.COLOR_BGR2GRAY)
+
+    def _turn(self, before: Image, after: Image) -> Floats | None:
+        turn = self._meter.turn(self._meter.glimpse(before), self._meter.glimpse(after))
         return turn.after_from_before if turn else None
 
     def _searched(

@@ -10,7 +10,7 @@ from hereabouts.models.objects.tracker import Tracker
 LENS = Lens.from_fov((640, 480), 120)
 
 
-def found(*middles, score=0.8, kinds=None):
+def found(*middles, score=0.75, kinds=None):
     boxes = around(np.reshape(middles, (-1, 2)), np.full((len(middles), 2), 30.0))
     return Detections(boxes, np.full(len(boxes), score), np.array(kinds or [0] * len(boxes)))
 

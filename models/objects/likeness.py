@@ -1,0 +1,59 @@
+"""Check a found box as a whole against the average look of its object.
+
+The head's cells learn only to tell an object from the rest of the home, so they also fire on
+strange things that share a colour or an edge with it. Those are unlike it in most other ways.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Ints
+
+_STRIDE_PX = 16
+_THIRDS = (np.arange(3, dtype=np.float32) + 0.5) / 3
+_SHRINKAGE = 0.1
+
+
+def pooled(values: Floats, boxes: Floats) -> Floats:
+    """Average the stride-16 map over a 3x3 grid in each of (N, 4) boxes: (N, 9, channels)."""
+    boxes = boxes.astype(np.float32)[..., None] / _STRIDE_PX
+    extents = boxes[:, 2:] - boxes[:, :2]
+    middles, spreads = boxes[:, :2] + extents * _THIRDS, np.maximum(extents / 9, 0.5)
+    offsets = (np.arange(max(values.shape[:2]), dtype=np.float32) - middles[..., None]) / spreads[
+        ..., None
+    ]
+    height, width, channels = values.shape
+    near = np.exp(-0.5 * np.minimum(offsets**2, 40))  # denormals are slow
+    weights = near[:, 1, :, None, :height, None] * near[:, 0, None, :, None, :width]
+    weights = weights.reshape(-1, height * width)
+    means = weights @ values.reshape(-1, channels) / weights.sum(axis=1, keepdims=True)
+    return means.reshape(len(boxes), 9, channels)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    mean: Floats  # (channels,)
+    whitening: Floats  # (channels, channels)
+    templates: Floats  # (objects, 9 * channels)
+
+    def __call__(self, grids: Floats, kinds: Ints) -> Floats:
+        """Return about 1 for `pooled` grids as like their objects as usual, and 0 for unrelated."""
+        return (self._directions(grids) * self.templates[kinds]).sum(axis=1)
+
+    def _directions(self, grids: Floats) -> Floats:
+        white = (grids.reshape(-1, len(self.mean)) - self.mean) @ self.whitening
+        white = white.reshape(len(grids), 9 * len(self.mean))
+        return white / (np.linalg.norm(white, axis=1, keepdims=True) + 1e-9)
+
+    @classmethod
+    def fit(cls, cells: Floats, grids: Floats, kinds: Ints, count: int) -> "Likeness":
+        """Learn from (M, channels) cells of all sorts, and the grids of `count` kinds of object."""
+        spread = cells.std(axis=0) + 1e-3
+        variances, axes = np.linalg.eigh(np.cov((cells / spread).T))
+        whitening = (axes / np.sqrt(variances + _SHRINKAGE) / spread[:, None]).astype(np.float32)
+        blank = cls(cells.mean(axis=0), whitening, np.empty(0))
+        sums = np.eye(count, dtype=np.float32)[kinds].T @ blank._directions(grids)
+        means = sums / np.maximum(np.bincount(kinds, minlength=count), 1)[:, None]
+        templates = means / ((means**2).sum(axis=1, keepdims=True) + 1e-9)
+        return cls(blank.mean, whitening, templates.astype(np.float32))

@@ -1,0 +1,110 @@
+"""Objects through `enroll`, `export` and the recogniser, on the demo's home."""
+
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from msgspec import structs
+
+from hereabouts.cli.main import main
+from hereabouts.demo.house import house
+from hereabouts.demo.render import Renderer
+from hereabouts.demo.wearer import LENS, WALK
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import NextObjectEvent, ObjectsEvent, PlaceEvent
+from hereabouts.models.objects.boxes import from_corner, overlaps
+from hereabouts.models.objects.drawing import Painter
+from hereabouts.models.recogniser import Recogniser
+from tests.objects.test_detector import YOLOV8, write_model
+
+
+@pytest.fixture(scope="module")
+def frames(demo):
+    return list(open_recording(demo / "walks" / "walk.mp4").frames())
+
+
+@pytest.fixture(scope="module")
+def bundle(demo):
+    return read_bundle(demo / "home.zip")
+
+
+@pytest.fixture(scope="module")
+def events(bundle, frames):
+    return run(Recogniser(bundle), frames)
+
+
+def run(recogniser, frames):
+    return [event for frame in frames for event in recogniser.see(frame.t, frame.image)]
+
+
+def only(kind, events):
+    return [event for event in events if isinstance(event, kind)]
+
+
+def test_each_approach_is_announced_once_before_arrival_with_the_objects_box(events):
+    kettle, radio = only(NextObjectEvent, events)
+    blocks = house()
+    for event, name, arrival_s in [(kettle, "kettle", 3), (radio, "radio", 29)]:
+        assert event.object == name
+        assert arrival_s - 2.5 < event.t <= arrival_s
+        hit = Renderer(blocks, LENS)(WALK.pose(event.t))[1]
+        ys, xs = np.nonzero(hit == [block.name for block in blocks].index(name))
+        real = np.array([xs.min(), ys.min(), xs.max(), ys.max()])
+        assert overlaps(from_corner(event.box), real) > 0.4
+
+
+def test_places_are_the_same_with_no_objects(bundle, frames, events):
+    bare = Recogniser(Bundle(structs.replace(bundle.manifest, objects=()), bundle.parts))
+    assert run(bare, frames) == only(PlaceEvent, events)
+    assert bare.watcher is None
+
+
+def test_nothing_is_said_of_objects_in_a_private_place(bundle, frames):
+    events = run(Recogniser(bundle, private_places=frozenset(["kitchen"])), frames)
+    assert min(event.t for event in only(ObjectsEvent, events)) > 6
+    assert [event.object for event in only(NextObjectEvent, events)] == ["radio"]
+
+
+def test_drawing_changes_no_answer_and_boxes_are_in_the_sources_pixels(bundle, frames, events):
+    recogniser, doubled = Recogniser(bundle), []
+    painter = Painter(recogniser)
+    for frame in frames[:40]:
+        image = frame.image.repeat(2, axis=0).repeat(2, axis=1)
+        doubled += (new := recogniser.see(frame.t, image))
+        assert (painter.paint(frame.t, image, new) != image).any()
+    (event,), plain = only(NextObjectEvent, doubled), only(NextObjectEvent, events)[0]
+    assert overlaps(from_corner(event.box) / 2, from_corner(plain.box)) > 0.4
+
+
+def test_an_exported_detector_takes_the_heads_place_at_its_own_rate(demo, frames, tmp_path):
+    model, output = write_model(tmp_path / "yolo.onnx", YOLOV8), tmp_path / "home.zip"
+    arguments = [demo / "home", "-o", output, "--detector", model, "--detector-every", 1]
+    assert CliRunner().invoke(main, ["export", *map(str, arguments)]).exit_code == 0
+    recogniser = Recogniser(read_bundle(output))
+    seen = only(ObjectsEvent, run(recogniser, frames[:1]))
+    assert recogniser.manifest.objects == ("pan", "mug")
+    assert [(x.name, x.box) for x in seen[0].objects] == [("mug", (80, 100, 80, 120))]
+    passes = []
+    for frame in frames[1:50]:
+        recogniser.see(frame.t, frame.image)
+        passes += [recogniser.watcher.searched[0]] if recogniser.watcher.searched else []
+    assert 1 <= min(np.diff(sorted(set(passes)))) < 1.4
+
+
+def test_a_bad_mark_stops_enrolment_before_anything_is_written(demo, tmp_path):
+    clips = shutil.copytree(demo / "clips", tmp_path / "clips")
+    with (clips / "objects.csv").open("a") as table:
+        table.write("kitchen.mp4,60,kettle,10,10,20,20\n")
+    result = CliRunner().invoke(main, ["enroll", str(clips), "-o", str(tmp_path / "home")])
+    assert "objects.csv, line 11: the time 60 s is outside kitchen.mp4" in result.output
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("part", ["objects.npz", "predictor.npz"])
+@pytest.mark.parametrize("content", ["places.npz", "backbone.scales.json"])
+def test_a_wrong_part_is_refused_at_the_start(bundle, part, content):
+    with pytest.raises(HereaboutsError, match="Export it again"):
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, part: bundle.parts[content]}))
