@@ -11,13 +11,13 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.motion import MotionMeter
 
 STILL_AFTER_S = 3.0
-_LOOK_EVERY_S = 0.4
+_LOOK_EVERY_S = 0.8
 _LONGEST_STEP_S = 2.0  # a gap in the frames says nothing about the head
 _ANCHOR_LIFE_S = 10.0  # long enough for sway to add up, too short for shadows to creep
 _SWAY_RAD = math.radians(0.3)  # a camera on a table reads a sixth of this
 _TURN_RAD = math.radians(3)
 # One knock on the table, or a lamp switched on, is not a head.
-_SWAYS, _AMONG_LOOKS = 3, 40
+_SWAYS, _AMONG_LOOKS = 3, 20
 _DARK_LEVEL = 12
 _ANOTHER_VIEW = 0.12  # mean difference, as a share of the mean brightness
 

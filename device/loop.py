@@ -11,12 +11,12 @@ import cv2
 
 from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed, OpenCamera
-from hereabouts.device.cameras.mounted import is_live, open_camera, source_of
+from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
 from hereabouts.device.observer import Observer, Step, View
 from hereabouts.device.pause import Pause
-from hereabouts.device.settings import Settings
+from hereabouts.device.settings import Settings, is_live, source_of
 from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Diagnostics, Status

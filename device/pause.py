@@ -3,10 +3,20 @@
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from hereabouts.device.logs import say
+from hereabouts.device.settings import load_settings, system_file
 from hereabouts.models.errors import HereaboutsError
+
+
+def state_dir_of(config: Path | None) -> Path:
+    """Return where the pause is kept. A mistake in the service's settings is no obstacle."""
+    if not config:
+        with suppress(HereaboutsError):
+            return load_settings(system_file()).state_dir
+    return load_settings(config).state_dir
 
 
 class Pause:

@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import socket
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,6 +20,8 @@ SYSTEM_STATE_DIR = Path("/var/lib/hereabouts")
 
 _Side = Annotated[int, Meta(ge=16, le=16384)]
 _Pin = Annotated[int, Meta(ge=0, le=27)]
+USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
+_LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|[a-z][a-z0-9+]+://.*"
 _PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
 
 
@@ -47,6 +51,16 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     button_gpio: _Pin | None = None
     light_gpio: _Pin | None = None
     state_dir: Path = field(default_factory=_default_state_dir)
+
+
+def source_of(settings: Settings) -> str:
+    if settings.source is not None:
+        return str(settings.source)
+    return "picamera" if find_spec("picamera2") else "0"
+
+
+def is_live(source: str) -> bool:
+    return bool(re.fullmatch(_LIVE, source))
 
 
 def system_file() -> Path | None:
@@ -83,8 +97,9 @@ def _read_table(path: Path) -> dict[str, Any]:
             raise HereaboutsError(f"{path}: `{spelling}` is not a setting. {hint}")
         if key in table or isinstance(value, dict):
             raise HereaboutsError(f"{path}: give `{key}` once, as `{key} = value`, in no section.")
-        is_path = key in _PATHS and isinstance(value, str)
-        table[key] = path.parent / os.path.expanduser(value) if is_path else value  # noqa: PTH111
+        if isinstance(value, str) and (key in _PATHS or (key == "source" and not is_live(value))):
+            value = path.parent / os.path.expanduser(value)  # noqa: PTH111
+        table[key] = str(value) if key == "source" else value
     return table
 
 

@@ -13,14 +13,12 @@ def pause(config: Path | None) -> None:
     The pause outlasts a reboot, and Home Assistant cannot lift it.
     """
     from hereabouts.device.lending import Lending
-    from hereabouts.device.pause import Pause
-    from hereabouts.device.settings import Settings, load_settings
+    from hereabouts.device.pause import Pause, state_dir_of
 
-    # A mistake in the service's settings must not stand between a wearer and the pause.
-    state_dir = (load_settings(config) if config else Settings()).state_dir
+    state_dir = state_dir_of(config)
     Pause(state_dir).pause()
     if not Lending(state_dir).await_release():
         raise click.ClickException(
             "The pause is saved, but the camera has not closed. Cover it, or power off."
         )
-    click.echo("Paused: the camera is off.", err=True)
+    click.echo(f"Paused, in {state_dir}: the camera is off.", err=True)

@@ -9,8 +9,7 @@ from hereabouts.cli.commands._device import config_option
 @config_option
 def resume(config: Path | None) -> None:
     """Lift the pause, whoever set it."""
-    from hereabouts.device.pause import Pause
-    from hereabouts.device.settings import Settings, load_settings
+    from hereabouts.device.pause import Pause, state_dir_of
 
-    Pause((load_settings(config) if config else Settings()).state_dir).resume()
+    Pause(state_dir_of(config)).resume()
     click.echo("Resumed.", err=True)

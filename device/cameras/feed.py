@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 
 from hereabouts.device.cameras.camera import READ_TIMEOUT_S, Camera
-from hereabouts.device.cameras.mounted import source_of
 from hereabouts.device.lending import Lending
 from hereabouts.device.logs import say, without_secrets
-from hereabouts.device.settings import Settings
+from hereabouts.device.settings import Settings, source_of
 from hereabouts.device.sources.frame import Frame, check_size
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError

@@ -1,7 +1,6 @@
 """Open the camera that the settings name, as it is mounted."""
 
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -11,23 +10,11 @@ from hereabouts.device.cameras.camera import Camera
 from hereabouts.device.cameras.opencv import open_jetson, open_stream, open_usb
 from hereabouts.device.cameras.picamera import PiCamera
 from hereabouts.device.cameras.replay import Replay
-from hereabouts.device.settings import Settings
+from hereabouts.device.settings import USB_CAMERA, Settings, is_live, source_of
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.models.arrays import Image
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_USB = r"[0-9]{1,3}|/dev/(video|v4l/).*"
-_STREAM = r"[a-z][a-z0-9+]+://.*"
-
-
-def source_of(settings: Settings) -> str:
-    if settings.source is not None:
-        return str(settings.source)
-    return "picamera" if find_spec("picamera2") else "0"
-
-
-def is_live(source: str) -> bool:
-    return bool(re.fullmatch(f"picamera|jetson|{_USB}|{_STREAM}", source.lower()))
 
 
 def open_camera(settings: Settings) -> Camera:
@@ -40,7 +27,7 @@ def open_camera(settings: Settings) -> Camera:
         camera = PiCamera()
     elif source.lower() == "jetson":
         camera = open_jetson(settings.camera_size)
-    elif re.fullmatch(_USB, source):
+    elif re.fullmatch(USB_CAMERA, source):
         camera = open_usb(source, settings.camera_size)
     else:
         camera = open_stream(source)

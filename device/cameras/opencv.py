@@ -15,7 +15,7 @@ from hereabouts.models.arrays import Image, Size
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 
-_OPEN_TIMEOUT_S = 10
+_OPEN_TIMEOUT_S, _STREAM_TIMEOUT_S = 10, 4  # a first frame waits for a key frame
 _JETSON_SENSOR = (1640, 1232)  # the whole field of an IMX219
 
 
@@ -68,7 +68,7 @@ def open_stream(url: str) -> Camera:
     capture = open_ffmpeg(
         url,
         *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_TIMEOUT_S * 1000),
-        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_TIMEOUT_S * 1000),
+        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_S * 1000),
     )
     fix = "Check the address, the login and that the camera is sending."
     return OpenCvCamera(capture, CameraNote("network stream"), without_secrets(url), fix)

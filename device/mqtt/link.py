@@ -46,6 +46,7 @@ class Link:
         client.on_connect = self._on_connect
         client.on_connect_fail = lambda *_: self._fail(explain(sys.exc_info()[1]))
         client.on_disconnect = self._on_disconnect
+        client.on_subscribe = self._on_subscribe
         client.on_unsubscribe = self._on_answer
         client.suppress_exceptions = True  # one would end the network thread unnoticed
 
@@ -101,7 +102,9 @@ class Link:
             self._batch, self._asked_s, self._behind, self._tried = [], None, False, True
             self.lock.notify_all()
 
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
+    def _on_connect(
+        self, client: Client, userdata: Any, flags: Any, reason: ReasonCode, _: Any
+    ) -> None:
         if reason.is_failure:
             self._fail(explain(reason))
             return
@@ -111,6 +114,11 @@ class Link:
             if self._topics:  # what these retain arrives before the round trip ends
                 client.subscribe([(topic, 0) for topic in self._topics])
             self.send_everything()
+
+    def _on_subscribe(self, client: Client, userdata: Any, mid: int, reasons: Any, _: Any) -> None:
+        for topic, reason in zip(self._topics, reasons, strict=True):
+            if reason.is_failure:
+                say(f"Broker {self.address}: this user may not read {topic}. Allow it there.")
 
     def _on_disconnect(self, *_: Any) -> None:
         with self.lock:

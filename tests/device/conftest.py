@@ -11,6 +11,7 @@ from tests.mosquitto import Mosquitto, Subscriber
 @pytest.fixture(autouse=True)
 def own_state(tmp_path, monkeypatch):
     monkeypatch.setenv("HEREABOUTS_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setattr("hereabouts.device.settings.SYSTEM_FILE", tmp_path / "no" / "service.toml")
     logs._say.cache_clear()
 
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from hereabouts.device.cameras import feed
 from hereabouts.device.cameras.feed import Feed
-from hereabouts.device.cameras.mounted import is_live, open_camera
-from hereabouts.device.settings import Settings
+from hereabouts.device.cameras.mounted import open_camera
+from hereabouts.device.settings import Settings, is_live
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from tests.device import picamera2_stand_in as stand_in

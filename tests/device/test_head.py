@@ -38,15 +38,15 @@ def worn_over_time(scene, seconds=90, step_s=0.5):
 )
 def test_a_cap_on_a_table_is_not_worn(scene):
     worn = worn_over_time(scene)
-    assert all(worn[:58]) and not any(worn[62:])
+    assert all(worn[:58]) and not any(worn[63:])
 
 
 def test_someone_watching_television_stays_worn():
     assert all(worn_over_time(lambda t: view(t, 0.3 * np.sin(t * 1.5), television=True)))
 
 
-def test_putting_it_on_counts_within_two_seconds():
-    worn = worn_over_time(lambda t: view(t, max(t - 40, 0) * 5), seconds=42.1)
+def test_putting_it_on_counts_within_three_seconds():
+    worn = worn_over_time(lambda t: view(t, max(t - 40, 0) * 5), seconds=43.1)
     assert not worn[80] and worn[-1]
 
 

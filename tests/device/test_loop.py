@@ -42,6 +42,14 @@ def test_pause_stops_the_sensor_before_it_returns_and_outlasts_a_restart(setting
         at(device, "desk")
 
 
+def test_pause_follows_the_services_settings_and_works_when_they_are_broken(tmp_path, monkeypatch):
+    monkeypatch.setattr("hereabouts.device.settings.SYSTEM_FILE", tmp_path / "system.toml")
+    for text, folder in [('state_dir = "moved"', "moved"), ("fps = ", "state")]:
+        (tmp_path / "system.toml").write_text(text)
+        assert CliRunner().invoke(main, ["pause"]).exit_code == 0
+        assert Pause(tmp_path / folder).is_on()
+
+
 def test_a_pause_that_cannot_be_saved_still_holds_and_is_saved_later(tmp_path, caplog):
     (tmp_path / "state").write_text("in the way")
     pause = Pause(tmp_path / "state")

@@ -71,6 +71,12 @@ def test_any_value_is_taken_or_refused_by_name(tmp_path_factory, key, value):
         assert "any.toml" in str(error)
 
 
+def test_only_a_file_source_is_relative_to_the_settings(tmp_path):
+    for written, source in [("0", "0"), ("'jetson'", "jetson"), ("'a.mp4'", tmp_path / "a.mp4")]:
+        (tmp_path / "a.toml").write_text(f"source = {written}")
+        assert load_settings(tmp_path / "a.toml").source == str(source)
+
+
 def test_every_line_of_the_template_is_valid_and_every_key_documented(tmp_path):
     text = (ROOT / "deploy" / "hereabouts.toml").read_text("utf-8")
     (tmp_path / "a.toml").write_text(re.sub(r"(?m)^#(?=\w)", "", text), "utf-8")
