@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from hereabouts.device.sources.frame import Frame
 from hereabouts.export.landmarks.bases import shipped_descriptors
-from hereabouts.export.landmarks.places import POINTS_PER_FRAME
 from hereabouts.export.landmarks.views import Shot, fit_landmarks, follow, mutual_matches
 from hereabouts.models.arrays import Bools, Floats, Image, Ints
 from hereabouts.models.landmarks.atlas import Eye, Sight
@@ -28,7 +28,8 @@ FindPeople = Callable[[Image], tuple[Floats, Floats]]  # a frame's person boxes 
 
 _STILL_S = 1.0
 _PEOPLE_PER_FRAME = 8
-_STRANGERS = 600
+_SCENE_POINTS, _STRANGERS = 300, 600
+_HALO = 0.3
 _NEARBY_POINTS, _MIN_SETTING = 12, 6
 
 
@@ -75,7 +76,7 @@ def learn_pictures(
     pictured: list[_Figure] = []
     scenery = []
     for frames in clips:
-        sights = [wide.look(frame.image, POINTS_PER_FRAME) for frame in frames]
+        sights = [wide.look(frame.image, _SCENE_POINTS) for frame in frames]
         scenery += [sight.descriptors[::5] for sight in sights]
         pictured += _pictured(lens.resized(frames[0].size), frames, sights, close, find_people)
     if not pictured:
@@ -99,33 +100,51 @@ def _pictured(
         for box in own[:_PEOPLE_PER_FRAME]
     ]
 
-    def stays(figure: _Figure) -> bool:
-        t = frames[figure.frame].t
-        later = (other for other in figures if abs(frames[other.frame].t - t) >= _STILL_S - 1e-6)
-        return any(fixed_in_place(figure.shared_with(other)) for other in later)
+    scenery = [_scenery(lens, *pair) for pair in zip(sights, boxes, strict=True)]
+    followed = cache(lambda first, second: follow(scenery[first], scenery[second]))
 
-    def has_left(figure: _Figure, index: int) -> bool:
-        box = _same_spot(lens, figure.box, sights[figure.frame], sights[index])
-        if box is None or overlaps(box, boxes[index]).max(initial=0) > 0.1:
-            return False  # out of sight, found again, or hidden by someone
-        shared = figure.shared_with(_Figure.at(eye, lens, frames, index, box))
-        return int((~shared).sum()) >= _MIN_SETTING and int(shared.sum()) <= 1
+    def is_picture(figure: _Figure) -> bool:
+        stayed, first = False, figure.frame
+        for index in set(range(len(frames))) - {first}:
+            box = _same_spot(
+                lens, figure.box, scenery[first], scenery[index], followed(first, index)
+            )
+            if box is None:
+                continue
+            if overlaps(box, boxes[index]).max(initial=0) < 0.1:
+                # Nobody is found there; but a detector may have missed the picture.
+                shared = figure.shared_with(_Figure.at(eye, lens, frames, index, box))
+                if (~shared).sum() >= _MIN_SETTING and shared.sum() <= 1:
+                    return False
+            stayed = stayed or any(
+                other.frame == index
+                and abs(frames[index].t - frames[first].t) >= _STILL_S - 1e-6
+                and overlaps(box, other.box) > 0.5
+                and fixed_in_place(figure.shared_with(other))
+                for other in figures
+            )
+        return stayed
 
-    return [
-        figure
-        for figure in figures
-        if stays(figure) and not any(has_left(figure, index) for index in range(len(frames)))
-    ]
+    return list(filter(is_picture, figures))
 
 
-def _same_spot(lens: Lens, box: Floats, first: Sight, second: Sight) -> Floats | None:
+def _scenery(lens: Lens, sight: Sight, boxes: Floats) -> Sight:
+    """Return the points clear of people. Those just off someone's outline move with them too."""
+    pixels, clear = lens.pixels(sight.spots.rays), np.ones(len(sight.points), bool)
+    for box in boxes:
+        clear &= ~within(pixels, around(centres(box), sizes(box) + _HALO * sizes(box).max()))
+    return Sight(sight.points[clear], sight.spots[clear], sight.descriptors[clear])
+
+
+def _same_spot(
+    lens: Lens, box: Floats, first: Sight, second: Sight, partners: Ints
+) -> Floats | None:
     """Return where a box's spot lies in another frame, if that frame shows all of it."""
-    partners, edges = follow(first, second), lens.rays(midpoints(box))
     rows = np.flatnonzero(partners >= 0)
     if len(rows) < _MIN_SETTING:
         return None
     rows = rows[np.argsort(-first.spots.rays[rows] @ lens.rays(centres(box)))[:_NEARBY_POINTS]]
     agreed = Agreement(rows, first.spots.rays[rows], second.spots.rays[partners[rows]])
-    moved = lens.pixels(agreed.carry(edges))
+    moved = lens.pixels(agreed.carry(lens.rays(midpoints(box))))
     box = through(moved)
     return box if lens.sees(moved).all() and sizes(box).min() > 1 else None

@@ -4,16 +4,18 @@ A *point* is a row (x, y, log sigma, angle): pixels, and radians from x towards 
 a 2x3 matrix that takes (u, v, 1), with u and v in sigmas, to pixels.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.features.charts import chart_axes, from_chart
+from hereabouts.models.features.sampling import sample
 from hereabouts.models.lens import Lens
 
 SIDE = 16
 ORIENTATIONS = 8
-_REMAP_ROWS = 16384  # cv2.remap takes fewer than 32767
 
 
 def regions_of(points: Floats, lens: Lens | None = None) -> Floats:
@@ -31,6 +33,14 @@ def _side(matrices: Floats) -> Floats:
     """Return the factor by which the first two columns scale lengths, on average."""
     m = matrices
     return np.sqrt(np.abs(m[:, 0, 0] * m[:, 1, 1] - m[:, 0, 1] * m[:, 1, 0]))
+
+
+@cache
+def _grid(side: int, reach: float) -> Floats:
+    """Return the table that takes a flattened region to the x, y pairs of its samples."""
+    ticks = ((np.arange(side) + 0.5) * 2 / side - 1) * reach
+    grid = np.stack([np.tile(ticks, side), np.repeat(ticks, side), np.ones(side**2)])
+    return np.einsum("ab,ks->aksb", np.eye(2), grid).reshape(6, -1).astype(np.float32)
 
 
 class Pyramid:
@@ -53,23 +63,17 @@ class Pyramid:
 
     def patches(self, regions: Floats, reach: float, side: int = SIDE) -> Floats:
         """Return (N, side, side) float32 patches that extend `reach` sigmas from the centre."""
-        ticks = ((np.arange(side) + 0.5) * 2 / side - 1) * reach
-        grid = np.stack([np.tile(ticks, side), np.repeat(ticks, side), np.ones(side**2)])
         spacing = np.maximum(_side(regions) * 2 * reach / side, 1e-6)
         chosen = np.round(2 * np.log2(spacing)).astype(int) - self._finer
         chosen = chosen.clip(0, len(self.levels) - 1)
         local = regions / self.steps[chosen, :, None]
         local[:, :, 2] += 0.5 / self.steps[chosen] - 0.5
-        local, grid = local.astype(np.float32), grid.astype(np.float32)
+        local = local.reshape(-1, 6).astype(np.float32)
         patches = np.empty((len(regions), side**2), np.float32)
-        for level in np.unique(chosen):
-            (members,) = np.nonzero(chosen == level)
-            for start in range(0, len(members), _REMAP_ROWS):
-                rows = members[start : start + _REMAP_ROWS]
-                xs, ys = local[rows, 0] @ grid, local[rows, 1] @ grid
-                patches[rows] = cv2.remap(
-                    self.levels[level], xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-                )
+        for level in np.flatnonzero(np.bincount(chosen)):
+            rows = np.flatnonzero(chosen == level)
+            pixels = local[rows] @ _grid(side, reach)
+            patches[rows] = sample(self.levels[level], pixels.reshape(len(rows), -1, 2))
         return patches.reshape(-1, side, side)
 
     def gradients(self, regions: Floats, reach: float) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hereabouts.models.arrays import Bools, Floats, Image
 from hereabouts.models.features.histograms import square_samples
+from hereabouts.models.features.sampling import sample
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.descriptors import Descriptors
 from hereabouts.models.lens import Lens
@@ -33,8 +34,7 @@ def close_up(lens: Lens, image: Image, box: Floats) -> tuple[Image, Floats]:
     extent = 4 * np.linalg.norm(near[2:] - near[:2], axis=1)
     side_rad = min(_CONTEXT * extent.max(), _MAX_SIDE_RAD)
     pixels = square_samples(lens, middle, side_rad, side, "sphere").reshape(side, side, 2)
-    xs, ys = np.moveaxis(np.nan_to_num(pixels).astype(np.float32), -1, 0)
-    view = cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    view = sample(image, np.nan_to_num(pixels))
     return view, around(np.full(2, side / 2), extent * side / side_rad)
 
 

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.landmarks.wall import LENS, Stance
 from hereabouts.device.sources.frame import Frame
 from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.people import PeopleCounter, people_among
-from tests.landmarks.scenes import LENS, Stance, shapes, with_figure
+from tests.landmarks.scenes import shapes, with_figure
 
 WALL, POSTER = with_figure(shapes(1), 2, 250)
 VISITOR = 3
