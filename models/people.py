@@ -1,23 +1,34 @@
 """A steady count of the people in view. Nothing about who they are is computed or kept."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.bundle import Bundle, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PeopleEvent
 from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.lens import Lens
-from hereabouts.models.objects.boxes import areas, centres, shared_areas
+from hereabouts.models.names import name_key
+from hereabouts.models.objects.boxes import Detections, areas, centres, shared_areas
+from hereabouts.models.objects.detector import PERSON
 
-PERSON = "person"
+PICTURES = "pictures.npz"
 MIN_SCORE = 0.6
 _WINDOW_S, _MIN_LOOKS = 3.0, 3
 _MAX_CHECKED = 8  # people compared with the pictures in one look
 _PART_SHARE = 0.85
 
 
-def people_among(lens: Lens, size: tuple[int, int], boxes: Floats, scores: Floats) -> Floats:
+def persons(found: Detections, names: Sequence[str]) -> tuple[Floats, Floats]:
+    """Return the boxes and scores of the people among a detector's finds."""
+    people = found[np.flatnonzero([name_key(names[kind]) == PERSON for kind in found.kinds])]
+    return people.boxes, people.scores
+
+
+def people_among(lens: Lens, size: Size, boxes: Floats, scores: Floats) -> Floats:
     """Return a detector's person boxes, surest first, less doubts, parts and the wearer's limbs."""
     boxes = boxes[np.argsort(-scores)[: np.count_nonzero(scores >= MIN_SCORE)]]
     lens = lens.resized(size)
@@ -32,16 +43,27 @@ def people_among(lens: Lens, size: tuple[int, int], boxes: Floats, scores: Float
 
 class PeopleCounter:
     def __init__(self, lens: Lens, pictures: Pictures | None = None) -> None:
-        self._lens, self._pictures = lens, pictures
+        self._lens, self.pictures = lens, pictures
         self._looks: deque[tuple[float, int]] = deque()
         self._count: int | None = None
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> "PeopleCounter":
+        part = bundle.parts.get(PICTURES)
+        try:
+            pictures = Pictures.from_arrays(unpack_arrays(part)) if part else None
+        except (LookupError, ValueError) as error:
+            raise HereaboutsError(
+                f"The bundle's pictures cannot be read ({error}). Export it again."
+            ) from error
+        return cls(bundle.manifest.lens, pictures)
 
     def count(self, image: Image, boxes: Floats, scores: Floats) -> int:
         """Count the real people in one frame, given a detector's (N, 4) person boxes."""
         boxes = people_among(self._lens, image.shape[1::-1], boxes, scores)
-        if self._pictures is None:
+        if self.pictures is None:
             return len(boxes)
-        return len(boxes) - int(self._pictures.show(self._lens, image, boxes[:_MAX_CHECKED]).sum())
+        return len(boxes) - int(self.pictures.show(self._lens, image, boxes[:_MAX_CHECKED]).sum())
 
     def see(self, t: float, count: int) -> list[PeopleEvent]:
         """Take one frame's count. The answer moves once two thirds of recent frames lie past it."""
@@ -55,7 +77,7 @@ class PeopleCounter:
         before = counts[len(counts) // 2] if self._count is None else self._count
         steady = min(max(before, counts[third]), counts[-1 - third])
         changed, self._count = steady != self._count, steady
-        return [PeopleEvent(t, steady)] if changed else []
+        return [PeopleEvent(round(t, 3), steady)] if changed else []
 
     def forget(self) -> None:
         """Start afresh, as after a pause; the next answer is announced even if it is the same."""

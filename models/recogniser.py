@@ -5,7 +5,9 @@ import math
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import Event, PlaceEvent
+from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
 from hereabouts.models.objects.watcher import Watcher, head_maps
+from hereabouts.models.people import PeopleCounter, persons
 from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
 
@@ -37,6 +39,8 @@ class Recogniser:
         self._saw_s: float | None = None  # the last evidence, or else the start
         self._spoken = False
         self.watcher = Watcher(bundle, threads, live) if self.manifest.objects else None
+        self.tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
+        self._people = PeopleCounter.from_bundle(bundle) if self.manifest.counts_people else None
 
     @property
     def analysed(self) -> int:
@@ -55,6 +59,8 @@ class Recogniser:
         if evidence is None:
             return self._hold(t)
         self._saw_s = t
+        if self.tie_breaker:
+            evidence = self.tie_breaker.weigh(t, image, evidence, self.reader.maps is not None)
         self._filter.update(t, evidence)
         answer, events = self._filter.answer, []
         if answer is not None:
@@ -69,8 +75,7 @@ class Recogniser:
     def forget(self, t: float) -> list[Event]:
         """Give no answer from now until the next frames."""
         self._filter.reset()
-        if self.watcher:
-            self.watcher.forget()
+        self._forget(self.watcher, self._people, self.tie_breaker)
         self._saw_s = t
         return self._say(t, None, 0.0)
 
@@ -80,10 +85,20 @@ class Recogniser:
         # A place counts as private from when it is the likeliest, before it is announced.
         likeliest = self.reader.states[int(self._filter.belief.argmax())]
         if self._private_places and {self.place, likeliest} & {None, *self._private_places}:
-            self.watcher.forget()
+            self._forget(self.watcher, self._people)
             return []
         maps, network = self.reader.maps, self.reader.extractor.network
-        return self.watcher.see(t, image, head_maps(network, maps) if maps else None)
+        events = self.watcher.see(t, image, head_maps(network, maps) if maps else None)
+        if self._people and self.watcher.searched:
+            captured_s, frame, found = self.watcher.searched
+            people = persons(found, self.manifest.objects)
+            events += self._people.see(captured_s, self._people.count(frame, *people))
+        return events
+
+    @staticmethod
+    def _forget(*stages: Watcher | PeopleCounter | TieBreaker | None) -> None:
+        for stage in filter(None, stages):
+            stage.forget()
 
     def _hold(self, t: float) -> list[Event]:
         if self._saw_s is None:

@@ -22,8 +22,8 @@ from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.export.objects.datasets import read_labelled_photos
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.backends import open_backend
-from hereabouts.models.objects.detector import Detector
-from hereabouts.models.people import MIN_SCORE, PERSON, PeopleCounter
+from hereabouts.models.objects.detector import PERSON, Detector
+from hereabouts.models.people import MIN_SCORE, PeopleCounter
 
 TESTS = ((10, 8, -0.3, 0.2), (-15, -6, 0.3, -0.3), (20, 0, -0.5, 0), (0, -10, 0, -0.6))
 

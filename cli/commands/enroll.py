@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -14,8 +15,19 @@ import click
     envvar="HEREABOUTS_WEIGHTS",
     help="A folder with the network's model.safetensors, instead of downloading it.",
 )
+@click.option(
+    "--landmarks",
+    type=click.Choice(["alike", "all", "none"]),
+    default="alike",
+    help="The places that get landmarks: by default, those that look alike.",
+)
 def enroll(
-    clips: Path, home: Path, lens: Path | None, fov: float | None, weights: Path | None
+    clips: Path,
+    home: Path,
+    lens: Path | None,
+    fov: float | None,
+    weights: Path | None,
+    landmarks: Literal["alike", "all", "none"],
 ) -> None:
     """Learn your places and objects from a folder of clips.
 
@@ -28,7 +40,7 @@ def enroll(
     """
     from hereabouts.export.enrol.enrol import enrol
 
-    enrolment = enrol(clips, home, lens, fov, weights)
+    enrolment = enrol(clips, home, lens, fov, weights, landmarks)
     for line in enrolment.advice:
         click.echo(line, err=True)
     objects = f" and the objects {', '.join(enrolment.objects)}" if enrolment.objects else ""

@@ -8,6 +8,7 @@ import msgspec
 
 from hereabouts.export.bundles.check import check_bundle
 from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
+from hereabouts.export.landmarks.people import with_people
 from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
@@ -48,6 +49,7 @@ def export_bundle(
         msgspec.structs.replace(enrolment.manifest, runtime=runtime, clips=clips), parts
     )
     bundle = with_objects(bundle, detector, predictor)
+    bundle = with_people(bundle, home / (enrolment.manifest.clips or "clips"))
     try:
         agreement = check_bundle(bundle, enrolment)
     except HereaboutsError as error:

@@ -15,6 +15,7 @@ from hereabouts.export.enrol.analyse import Analyser, Analysis, Store, fingerpri
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
+from hereabouts.export.landmarks.places import Which, landmark_parts
 from hereabouts.export.network.backbone import backbone
 from hereabouts.export.network.graph import pack_graph
 from hereabouts.export.network.quantise import int8_network
@@ -50,6 +51,7 @@ def enrol(
     lens_file: Path | None = None,
     fov_deg: float | None = None,
     weights: Path | None = None,
+    landmarks: Which = "alike",
 ) -> Enrolment:
     """Learn the places and objects in a folder of clips; write them to `home` if all goes well."""
     if home.is_file() or home.resolve() == clips_folder.resolve():
@@ -86,6 +88,7 @@ def enrol(
         clips=relative(clips_folder, home),
     )
     parts = {"backbone.graph": pack_graph(network), CHECK: _check_part(analyses), **trained.parts}
+    parts |= landmark_parts(manifest, clips, trained.alike, landmarks)
     if objects:
         extract = Extractor(view, int8_network(network))
         parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)

@@ -1,17 +1,68 @@
 """Keep each place's most distinctive points."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal
 
 import numpy as np
 
+from hereabouts.export.clips import Clip
+from hereabouts.export.enrol.frames import spread_frames
+from hereabouts.export.landmarks.bases import shipped_descriptors
 from hereabouts.export.landmarks.views import Shot, fit_landmarks, follow, rough_distances
+from hereabouts.export.progress import progress
+from hereabouts.models.bundle import Manifest, pack_arrays
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
+from hereabouts.models.landmarks.tie_breaker import LANDMARKS
 
-FRAMES_PER_PLACE = 16
-POINTS_PER_FRAME = 200
+Which = Literal["alike", "all", "none"]
+
+_FRAMES_PER_S, _FRAMES_PER_CLIP, _FRAMES_PER_PLACE = 3, 16, 32
+_POINTS_PER_FRAME = 200
+_RIVAL_FRAMES = 96
 _KEPT_PER_FRAME = 50
 _STRANGERS = 600
 _FOLLOWED_BONUS = 0.05
+
+
+def landmark_parts(
+    manifest: Manifest, clips: Sequence[Clip], alike: Sequence[tuple[int, int]], which: Which
+) -> dict[str, bytes]:
+    """Return the bundle's part for the places in `alike` pairs, or for all, or nothing."""
+    count = len(manifest.places)
+    pairs = {"alike": alike, "all": combinations(range(count), 2), "none": ()}[which]
+    rivals: dict[int, list[int]] = defaultdict(list)
+    for first, second in pairs:
+        if second < count:  # not `elsewhere`
+            rivals[first].append(second)
+            rivals[second].append(first)
+    if not rivals:
+        return {}
+    eye = Eye(manifest.lens, shipped_descriptors())
+    shots = {
+        place: _shots(eye, manifest, [c for c in clips if c.place == manifest.places[place]])
+        for place in progress(rivals, "Finding points", "place")
+    }
+    arrays = eye.describe.arrays()
+    for place, others in progress(rivals.items(), "Learning landmarks", "place"):
+        theirs = _thinned([shot for other in others for shot in shots[other]], _RIVAL_FRAMES)
+        if shots[place] and theirs:
+            arrays |= learn_place(eye, shots[place], theirs).arrays(f"{place}.")
+    return {LANDMARKS: pack_arrays(arrays)}
+
+
+def _shots(eye: Eye, manifest: Manifest, clips: Sequence[Clip]) -> list[Shot]:
+    shots = (
+        Shot.take(eye, frame.image, _POINTS_PER_FRAME)
+        for clip in clips
+        for frame in spread_frames(clip, manifest.lens, _FRAMES_PER_S, _FRAMES_PER_CLIP)
+    )
+    return _thinned([shot for shot in shots if len(shot.sight.points)], _FRAMES_PER_PLACE)
+
+
+def _thinned(shots: list[Shot], most: int) -> list[Shot]:
+    return shots[:: (len(shots) - 1) // most + 1 or 1]
 
 
 def learn_place(eye: Eye, shots: Sequence[Shot], rivals: Sequence[Shot]) -> Landmarks:

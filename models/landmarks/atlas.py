@@ -13,7 +13,6 @@ from hereabouts.models.landmarks.patches import Pyramid
 from hereabouts.models.lens import Lens
 
 _MAX_MATCHES = 40
-_LIMIT = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Landmarks:
             return []
         apart = self.fitted.distances(sight.descriptors)
         nearest = apart.argmin(axis=1)
-        margins = _LIMIT - apart[np.arange(len(apart)), nearest]
+        margins = 1 - apart[np.arange(len(apart)), nearest]
         matched = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins > 0)]
         votes = np.bincount(self.views[matched], margins[matched])
         found = []

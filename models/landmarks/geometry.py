@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Ints
-from hereabouts.models.features.charts import chart_axes, from_chart, to_chart
+from hereabouts.models.features.charts import chart_axes, to_chart
 from hereabouts.models.landmarks.blobs import Spots
 
 _ANCHORS = 12
@@ -24,12 +24,8 @@ class Agreement:
     after: Floats  # and now
 
     def carry(self, rays: Floats) -> Floats:
-        """Return where (M, 3) rays near the inliers now point, by the best affine map."""
-        middles = np.array([self.before.sum(axis=0), self.after.sum(axis=0)])
-        then, now = chart_axes(middles / np.linalg.norm(middles, axis=1, keepdims=True), "sphere")
-        known = np.c_[to_chart(then, self.before), np.ones(len(self.before))]
-        affine = np.linalg.lstsq(known, to_chart(now, self.after), rcond=None)[0]
-        return from_chart(now[None], to_chart(then, rays)[None] @ affine[:2] + affine[2])[0]
+        """Return where (M, 3) rays near the inliers now point, by the best linear map."""
+        return rays @ np.linalg.lstsq(self.before, self.after, rcond=None)[0]
 
 
 def verify(before: Spots, after: Spots) -> Agreement:

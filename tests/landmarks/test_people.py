@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.landmarks.wall import LENS, Stance
@@ -8,6 +8,8 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.landmarks.pictures import Pictures
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import from_corner
 from hereabouts.models.people import PeopleCounter, people_among
 from tests.landmarks.scenes import shapes, with_figure
 
@@ -52,6 +54,17 @@ def test_someone_in_front_of_the_poster_is_counted(counter):
 
 def test_the_pictured_figure_is_counted_in_another_setting(counter):
     assert counter.count(*scene(Stance(), 560, visitor=2)) == 1
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from([(220, "equidistant"), (179, "orthographic"), (60, "pinhole")]),
+    st.tuples(st.floats(0, 479), st.floats(0, 359), st.floats(0.01, 480), st.floats(0.01, 360)),
+)
+def test_any_box_on_any_lens_counts_as_one_person_at_most(counter, lens, box):
+    anywhere = PeopleCounter(Lens.from_fov(LENS.image_size, *lens), counter.pictures)
+    boxes = from_corner([box]).clip(0, LENS.image_size * 2)
+    assert anywhere.count(WALL[:360, :480], boxes, np.ones(1)) in (0, 1)
 
 
 def test_nothing_is_kept_of_a_clip_whose_only_person_walks():

@@ -1,0 +1,46 @@
+"""Make a bundle count people, if its detector knows them."""
+
+from pathlib import Path
+
+import msgspec
+
+from hereabouts.export.clips import find_clips
+from hereabouts.export.enrol.frames import spread_frames
+from hereabouts.export.landmarks.pictures import learn_pictures
+from hereabouts.export.progress import progress
+from hereabouts.models.backends import open_backend
+from hereabouts.models.bundle import Bundle, pack_arrays
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.names import name_key
+from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
+from hereabouts.models.objects.watcher import DETECTOR_MODEL, DETECTOR_SPEC
+from hereabouts.models.people import MIN_SCORE, PICTURES, persons
+
+_FRAMES_PER_S, _FRAMES_PER_CLIP = 1.5, 16
+
+
+def with_people(bundle: Bundle, clips_folder: Path) -> Bundle:
+    """Add the pictured people of the enrolment clips, which a home does not hold."""
+    manifest, parts = bundle.manifest, dict(bundle.parts)
+    if DETECTOR_SPEC not in parts or PERSON not in map(name_key, manifest.objects):
+        return bundle
+    if not clips_folder.is_dir():
+        raise HereaboutsError(
+            f"{clips_folder}: is gone, and the enrolment clips are needed to tell people from "
+            "posters. Enrol again from where they are now, then export."
+        )
+    clips = find_clips(clips_folder)
+    spec = msgspec.json.decode(parts[DETECTOR_SPEC], type=DetectorSpec)
+    detector = Detector(spec, open_backend(spec.runtime, parts[DETECTOR_MODEL]))
+    frames = (
+        list(spread_frames(clip, manifest.lens, _FRAMES_PER_S, _FRAMES_PER_CLIP))
+        for clip in progress(clips, "Looking for pictures of people", "clip")
+    )
+    pictures = learn_pictures(
+        manifest.lens,
+        filter(None, frames),
+        lambda image: persons(detector.detect(image, MIN_SCORE), spec.names),
+    )
+    if pictures:
+        parts[PICTURES] = pack_arrays(pictures.arrays())
+    return Bundle(msgspec.structs.replace(manifest, counts_people=True), parts)

@@ -1,0 +1,115 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from benchmarks.landmarks.wall import LENS, Stance
+from hereabouts.export.clips import find_clips
+from hereabouts.export.landmarks.bases import shipped_descriptors
+from hereabouts.export.landmarks.places import landmark_parts
+from hereabouts.models.bundle import Bundle, Manifest, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.landmarks.atlas import Eye, Landmarks
+from hereabouts.models.landmarks.blobs import Spots
+from hereabouts.models.landmarks.geometry import verify
+from hereabouts.models.landmarks.tie_breaker import (
+    FRAMES_PER_CHECK,
+    LANDMARKS,
+    MOST_SAVED_CHECKS,
+    TieBreaker,
+)
+from hereabouts.models.lens import Lens
+from tests.landmarks.scenes import shapes, with_figure
+
+MANIFEST = Manifest(runtime="onnx", lens=LENS, places=("a", "b", "c"))
+BARE = shapes(1, count=400)
+WALLS = [with_figure(BARE, seed, 370, size=(160, 180))[0] for seed in (2, 3)] + [shapes(4)]
+TORN = np.array([-1.0, 0, -40, -3])
+LATER = Stance(12, 8, -0.25, 0.15)
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    for name, wall in zip(MANIFEST.places, WALLS, strict=True):
+        (folder / name).mkdir()
+        for yaw in (-10, 0, 10):
+            cv2.imwrite(str(folder / name / f"{yaw + 10}.png"), Stance(yaw).see(wall))
+    return find_clips(folder)
+
+
+@pytest.fixture(scope="module")
+def bundle(clips):
+    return Bundle(MANIFEST, landmark_parts(MANIFEST, clips, [(0, 1), (2, 3)], "alike"))
+
+
+@given(st.integers(0, 1000), st.floats(-100, 100), st.floats(-15, 15))
+def test_matches_that_a_turn_explains_are_kept_even_past_ninety_degrees(seed, yaw, roll):
+    rng = np.random.default_rng(seed)
+    rays = rng.normal([0, 0, 1], 0.15, (2, 30, 3))
+    before, after = rays / np.linalg.norm(rays, axis=2, keepdims=True)
+    after[1::2] = before[1::2]
+    turn = Rotation.from_euler("YZ", [yaw, roll], degrees=True)
+    agreed = verify(Spots(before, np.zeros(30)), Spots(turn.apply(after), np.zeros(30)))
+    assert np.count_nonzero(agreed.inliers % 2) >= 13
+    assert np.count_nonzero(agreed.inliers % 2 == 0) <= 4
+    (carried,) = agreed.carry(before[1:2])
+    assert carried / np.linalg.norm(carried) == pytest.approx(turn.apply(before[1]), abs=0.02)
+
+
+def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bundle, clips):
+    assert landmark_parts(MANIFEST, clips, [], "alike") == {}
+    assert landmark_parts(MANIFEST, clips, [(0, 1)], "none") == {}
+    arrays = unpack_arrays(bundle.part(LANDMARKS))
+    assert {name for name in arrays if "views" in name} == {"0.views", "1.views"}
+    landmarks = Landmarks.from_arrays(arrays, "0.")
+    (_, agreed), *_ = landmarks.find(
+        Eye(LENS, shipped_descriptors()).look(LATER.see(WALLS[0]), 150)
+    )
+    pixels, poster = LENS.pixels(agreed.after), LATER.box(np.array([360.0, 200, 540, 400]))
+    assert ((pixels > poster[:2]) & (pixels < poster[2:])).all(axis=1).mean() > 0.6
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_torn_head_is_settled_at_any_frame_size(bundle, place):
+    image = cv2.resize(LATER.see(WALLS[place]), None, fx=1 + 2 * place, fy=1 + 2 * place)
+    evidence = TieBreaker(bundle).weigh(0, image, TORN, True)
+    assert evidence[place] - evidence[1 - place] >= 5
+    assert evidence.argmax() == place
+
+
+@pytest.mark.parametrize("wall", [BARE, WALLS[2], 0 * BARE])
+def test_shared_furniture_a_strange_room_or_nothing_says_nothing(bundle, wall):
+    assert TieBreaker(bundle).weigh(0, LATER.see(wall), TORN, True).tolist() == TORN.tolist()
+
+
+def test_a_verdict_lasts_until_the_head_rules_its_place_out(bundle):
+    breaker, bare = TieBreaker(bundle), LATER.see(BARE)
+    breaker.weigh(0, LATER.see(WALLS[0]), TORN, True)
+    assert breaker.weigh(60, bare, TORN, True).argmax() == 0
+    assert breaker.weigh(61, bare, np.array([-30.0, -30, -40, 0]), True).argmax() == 3
+    assert breaker.weigh(62, bare, TORN, True).argmax() == 1
+
+
+@pytest.mark.parametrize(
+    ("evidence", "checks"), [(TORN, 100 // FRAMES_PER_CHECK), ([0, -30, 0, -5], None)]
+)
+def test_checks_keep_to_the_budget_and_a_sure_head_needs_none(bundle, evidence, checks):
+    breaker, bare = TieBreaker(bundle), LATER.see(BARE)
+    for t in range(110):
+        breaker.weigh(t, bare, np.array(evidence, float), True)
+    assert breaker.checks == (0 if checks is None else checks + MOST_SAVED_CHECKS)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (64, 48), (900, 40)])
+def test_tiny_frames_give_few_points_and_no_error(size):
+    sight = Eye(Lens.from_fov(size, 100), shipped_descriptors()).look(shapes(0, size, 20), 50)
+    assert sight.descriptors.shape == (len(sight.points), 10, 32)
+    assert np.isfinite(sight.descriptors).all()
+
+
+def test_a_damaged_part_is_refused():
+    with pytest.raises(HereaboutsError, match="landmarks cannot be read"):
+        TieBreaker(Bundle(MANIFEST, {LANDMARKS: b"not arrays"}))
