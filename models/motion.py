@@ -16,7 +16,7 @@ _HYPOTHESES = 24
 # Flow errors, in glimpse pixels: from sensor noise, and from the parallax of a walking wearer.
 _NOISE_PX = 0.05
 _PARALLAX_PX = 3.0
-_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 # vector @ _CROSS, as 3x3, is the matrix that takes g to g x vector.
 _CROSS = np.cross(np.eye(3)[None], np.eye(3)[:, None]).transpose(0, 2, 1).reshape(3, 9)
 

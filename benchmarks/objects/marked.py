@@ -52,6 +52,11 @@ def follow(bundle: Bundle, clip: str) -> dict[float, list[SeenObject]]:
     return seen
 
 
+def only_small(truth: Sequence[Mark], clip: str) -> list[Mark]:
+    """Return the boxes whose longer side is at most an eighth of the frame."""
+    return [row for row in truth if row.clip == clip and row.box and max(row.box[2:]) <= 360 / 8]
+
+
 def main() -> None:
     truth = read("truth")
     tallies: dict[tuple[str, bool], Tally] = defaultdict(Tally)
@@ -64,8 +69,10 @@ def main() -> None:
                 counts = tally(name, [row for row in truth if row.clip == clip], seen)
                 tallies[name, clip == HELD_OUT] += counts
                 tallies["all", clip == HELD_OUT] += counts
+                small = tally(name, only_small(truth, clip), seen)
+                tallies["small", clip == HELD_OUT] += Tally(small.found, small.shown)
     print("| Object | Found | False | Held out: found | Held out: false |")
-    for name in (*sum(GROUPS, ()), "all"):
+    for name in (*sum(GROUPS, ()), "small", "all"):
         print(f"| {name} | {tallies[name, False]} | {tallies[name, True]} |")
 
 

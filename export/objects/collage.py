@@ -120,7 +120,7 @@ class Collager:
         answers[self._touched(box) & (answers == ABSENT)] = IGNORED
         seen = box.clip(0, self._size * 2)
         if wanted and areas(seen) > max(0.35 * areas(box), STRIDE_PX**2):
-            core = in_core(seen[None], self._cells)[0]
+            core = in_core(seen, self._cells)
             answers[core], collage.unsure[core, kind], collage.boxes[core] = PRESENT, False, seen
             collage.placed.append((kind, seen))
 

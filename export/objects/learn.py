@@ -12,7 +12,7 @@ from hereabouts.models.arrays import Floats, Image, Size
 from hereabouts.models.objects.head import CellHead, ObjectHead, cell_centres, doubled, encode_edges
 from hereabouts.models.objects.likeness import Likeness, pooled
 
-RECIPE = 2  # raise it whenever the same shots would give another head
+RECIPE = 3  # raise it whenever the same shots would give another head
 _REFITS = (0.3, 0.65)  # the shares of the pictures after which a quick head is fitted
 _PICTURES = (1200, 100)  # in all, and more for each object
 _MOST_PICTURES = 5000
@@ -59,7 +59,7 @@ def _sample(
     answers = collage.answers
     chosen = [rng.integers(len(answers), size=_RANDOM_CELLS * (1 if head else 2))]
     if head:
-        wrongness = np.where(answers == ABSENT, head.outputs(maps)[:, :-4], -99).max(axis=1)
+        wrongness = np.where(answers == ABSENT, head.outputs(maps)[:-4].T, -99).max(axis=1)
         chosen.append(np.argsort(-wrongness - rng.gumbel(size=len(answers)))[:_HARD_CELLS])
     for kind in np.flatnonzero((answers == PRESENT).any(axis=0)):
         chosen.append(rng.choice(np.flatnonzero(answers[:, kind] == PRESENT), _OBJECT_CELLS))

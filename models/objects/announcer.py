@@ -1,6 +1,5 @@
 """Keep each tracked object's history, and announce those that are about to be used."""
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from hereabouts.models.objects.boxes import to_corner
 from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.looming import growth_between
 from hereabouts.models.objects.predictor import Predictor
-from hereabouts.models.objects.tracker import MAX_TRACKS, Track, boxes_of
+from hereabouts.models.objects.tracker import MAX_TRACKS, Track
 from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, views_of
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
@@ -28,8 +27,9 @@ _QUIET_S = 3.0  # between events for one name: two boxes on one thing are still 
 class _Look(NamedTuple):
     t: float
     score: float
+    sides: tuple[float, float]  # of the box, in pixels
+    box: Floats
     sketch: Image
-    box: Floats  # in the sketch
 
 
 @dataclass(eq=False)
@@ -37,42 +37,42 @@ class _Thing:
     """An object across its tracks: one that comes back into view has its past, and its latch."""
 
     kind: int
-    times: list[float] = field(default_factory=list)
-    views: list[Floats] = field(default_factory=list)
-    sides: list[tuple[float, float]] = field(default_factory=list)
-    looks: deque[_Look] = field(default_factory=deque)  # of the last few seconds
+    lens: Lens
+    past: deque[tuple[float, Floats]] = field(default_factory=deque)  # times and boxes
+    recent: deque[_Look] = field(default_factory=deque)
     latch: Latch = field(default_factory=Latch)
 
-    def add(self, look: _Look, view: Floats) -> None:
-        t = look.t
-        self.looks.append(look)
-        while t - self.looks[0].t > GROWTH_S:
-            self.looks.popleft()
-        stale = bisect_left(self.times, t - LAGS - MAX_STEP_S)
-        del self.times[:stale], self.views[:stale], self.sides[:stale]
-        left, top, right, bottom = view[:4].tolist()
-        self.times.append(t)
-        self.views.append(view)
-        self.sides.append((right - left, bottom - top))
-        self.latch.see(t, view)
+    def add(self, t: float, track: Track, sketch: Image) -> None:
+        left, top, right, bottom = track.box.tolist()
+        self.past.append((t, track.box))
+        self.recent.append(_Look(t, track.score, (right - left, bottom - top), track.box, sketch))
+        while t - self.past[0][0] > LAGS + MAX_STEP_S:
+            self.past.popleft()
+        while t - self.recent[0].t > GROWTH_S:
+            self.recent.popleft()
+        if self.latch.closed:
+            self.latch.see(t, views_of(track.box[None], self.lens)[0])
 
-    def may_be_nearing(self) -> bool:
-        """Rule out, at next to no cost, most of what `is_approach` would."""
-        recent = self.sides[bisect_left(self.times, self.times[-1] - GROWTH_S - MAX_STEP_S) :]
-        return not self.latch.closed and any(
-            sides[-1] >= GROWTH * min(sides) for sides in zip(*recent, strict=True)
+    def may_be_nearing(self, sure_score: float) -> bool:
+        """Tell whether it is surely the object and, at next to no cost, whether it has grown."""
+        now, sides = self.recent[-1], zip(*(look.sides for look in self.recent), strict=True)
+        return (
+            not self.latch.closed
+            and any(side[-1] >= GROWTH * min(side) for side in sides)
+            and fmean(x.score for x in self.recent if now.t - x.t < _SURE_FOR_S) >= sure_score
         )
 
-    def sureness(self) -> float:
-        return fmean(look.score for look in self.looks if self.times[-1] - look.t < _SURE_FOR_S)
-
     def has_loomed(self) -> bool:
-        now = self.looks[-1]
-        earlier = self.looks[len(self.looks) // 2], self.looks[0]
-        return any(growth_between(e.sketch, e.box, now.sketch, now.box) >= GROWTH for e in earlier)
+        now = self.recent[-1]
+        scale = now.sketch.shape[1] / self.lens.image_size[0]
+        return any(
+            growth_between(then.sketch, then.box * scale, now.sketch, now.box * scale) >= GROWTH
+            for then in (self.recent[len(self.recent) // 2], self.recent[0])
+        )
 
     def history(self) -> Floats:
-        return histories_at(np.array(self.times), np.array(self.views), self.times[-1])
+        times, boxes = map(np.array, zip(*self.past, strict=True))
+        return histories_at(times, views_of(boxes, self.lens), times[-1])
 
 
 class Announcer:
@@ -104,49 +104,45 @@ class Announcer:
         self._reviewed_s, self._in_view = t, [track.number for track in tracks]
         self._poses = [(s, pose) for s, pose in self._poses if t - s < LAGS] + [(t, self._pose)]
         things = [self._thing_of(track) for track in tracks]
-        boxes, scale = boxes_of(tracks), sketch.shape[1] / self._lens.image_size[0]
-        for thing, track, view in zip(things, tracks, views_of(boxes, self._lens), strict=True):
-            thing.add(_Look(t, track.score, sketch, track.box * scale), view)
-
-        # The tests run from the cheapest to the dearest.
-        rows = [
-            row
-            for row, thing in enumerate(things)
-            if thing.may_be_nearing() and thing.sureness() >= self._sure_score
-        ]
-        if not rows:
+        for thing, track in zip(things, tracks, strict=True):
+            thing.add(t, track, sketch)
+        nearing = [row for row, thing in enumerate(things) if self._is_nearing(thing, t)]
+        if not nearing:
             return []
-        histories = np.array([things[row].history() for row in rows])
-        rows = [
-            row
-            for row, history, near in zip(rows, histories, is_approach(histories), strict=True)
-            if near and not is_carried(history, self._turns(t)) and things[row].has_loomed()
-        ]
-        if not rows:
-            return []
-        scores, in_use = self._score(things)
+        histories, scores, in_use = self._score(things)
         events = []
-        for row in sorted(rows, key=lambda row: -scores[row]):
+        for row in sorted(nearing, key=lambda row: -scores[row]):
             thing, score = things[row], float(scores[row])
-            fires = thing.latch.fires(t, thing.views[-1], score, in_use[row])
+            fires = thing.latch.fires(t, histories[row, 0], score, in_use[row])
             if fires and t - self._announced_s.get(thing.kind, -np.inf) >= _QUIET_S:
                 self._announced_s[thing.kind] = t
-                box = to_corner(tracks[row].box.clip(0, self._lens.image_size * 2))
-                events.append(
-                    NextObjectEvent(round(t, 3), self._names[thing.kind], round(score, 3), box)
+                name, box = (
+                    self._names[thing.kind],
+                    to_corner(tracks[row].box, self._lens.image_size),
                 )
+                events.append(NextObjectEvent(round(t, 3), name, round(score, 3), box))
         return events
 
     def scores(self) -> dict[int, float]:
         """Return the predictor's score for each track of the last review, by its number."""
         if not self._in_view:
             return {}
-        scores, _ = self._score([self._things[number] for number in self._in_view])
+        _, scores, _ = self._score([self._things[number] for number in self._in_view])
         return dict(zip(self._in_view, scores.tolist(), strict=True))
 
-    def _score(self, things: list[_Thing]) -> tuple[Floats, Floats]:
-        described = describe(np.array([thing.history() for thing in things]))
-        return self._predictor.scores(described, [self._names[thing.kind] for thing in things])
+    def _is_nearing(self, thing: _Thing, t: float) -> bool:
+        """Apply the tests of an approach, from the cheapest to the dearest."""
+        return bool(
+            thing.may_be_nearing(self._sure_score)
+            and is_approach((history := thing.history())[None])[0]
+            and not is_carried(history, self._turns(t))
+            and thing.has_loomed()
+        )
+
+    def _score(self, things: list[_Thing]) -> tuple[Floats, Floats, Floats]:
+        histories = np.array([thing.history() for thing in things])
+        names = [self._names[thing.kind] for thing in things]
+        return histories, *self._predictor.scores(describe(histories), names)
 
     def _turns(self, t: float) -> Floats:
         """Return the (GROWTH_S, 3, 3) turns of each second, latest first; NaN if unknown."""
@@ -160,11 +156,11 @@ class Announcer:
     def _thing_of(self, track: Track) -> _Thing:
         if track.number not in self._things:
             lost = {n: thing for n, thing in self._things.items() if n not in self._in_view}
-            by_age = sorted(lost, key=lambda number: lost[number].times[-1])
+            by_age = sorted(lost, key=lambda number: lost[number].recent[-1].t)
             for number in by_age[:-MAX_TRACKS]:
                 del self._things[number]
             alike = [n for n in by_age[-MAX_TRACKS:] if lost[n].kind == track.kind]
             self._things[track.number] = (
-                self._things.pop(alike[-1]) if alike else _Thing(track.kind)
+                self._things.pop(alike[-1]) if alike else _Thing(track.kind, self._lens)
             )
         return self._things[track.number]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.arrays import Floats, Ints, Size
 from hereabouts.models.events import Box
 from hereabouts.models.lens import Lens
 
@@ -49,8 +49,12 @@ def from_corner(boxes: Floats | Box) -> Floats:
     return np.concatenate([array[..., :2], array[..., :2] + array[..., 2:]], axis=-1)
 
 
-def to_corner(box: Floats) -> Box:
-    left, top, right, bottom = box.tolist()
+def to_corner(box: Floats, frame: Size | None = None) -> Box:
+    """Convert to x, y, width and height, cut to the frame if one is given."""
+    edges = box.tolist()
+    if frame:
+        edges = [min(max(edge, 0.0), limit) for edge, limit in zip(edges, frame * 2, strict=True)]
+    left, top, right, bottom = edges
     return round(left, 1), round(top, 1), round(right - left, 1), round(bottom - top, 1)
 
 

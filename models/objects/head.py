@@ -20,8 +20,8 @@ from hereabouts.models.objects.tracker import MAX_TRACKS
 STRIDE_PX = 8
 CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
 _VOTING_ODDS = -2.0
-_FIRM = 0.3  # a cell this sure is inside its box
-_LEAST_FIRING = 0.12
+_FIRM_ODDS = -0.85  # a cell this sure is inside its box
+_LEAST_FIRING = 0.15
 _LIFT = 2.0  # few of the cells in a small or half-hidden object fire
 _BLEND = (0.08, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
 
@@ -34,11 +34,13 @@ def cell_centres(grid: Size) -> Floats:
 
 
 def in_core(boxes: Floats, cells: Floats) -> Bools:
-    """Tell which cells lie in the middle of each of (N, 4) boxes; the nearest always does."""
-    middle, reach = centres(boxes), np.maximum(sizes(boxes) / 2, 0.6 * STRIDE_PX)
-    x, y = ((cells[:, axis] - middle[:, axis, None]) / reach[:, axis, None] for axis in (0, 1))
-    distances = x * x + y * y
-    return distances <= np.maximum(distances.min(axis=1, keepdims=True), CORE)
+    """Tell which cells lie in the middle of boxes, which broadcast against them."""
+    offsets = ((cells - centres(boxes)) / _reach(boxes)) ** 2
+    return offsets[:, 0] + offsets[:, 1] <= CORE
+
+
+def _reach(boxes: Floats) -> Floats:
+    return np.maximum(sizes(boxes) / 2, 0.92 * STRIDE_PX)  # so that every core holds a cell
 
 
 def encode_edges(boxes: Floats, cells: Floats) -> Floats:
@@ -46,7 +48,7 @@ def encode_edges(boxes: Floats, cells: Floats) -> Floats:
 
 
 def decode_edges(outputs: Floats, cells: Floats) -> Floats:
-    distances = np.sinh(outputs.clip(0.3, 6)) * STRIDE_PX
+    distances = np.sinh(np.minimum(np.maximum(outputs, 0.3), 6)) * STRIDE_PX
     return np.hstack([cells - distances[:, :2], cells + distances[:, 2:]])
 
 
@@ -63,7 +65,7 @@ class CellHead:
     output_bias: Floats
 
     def outputs(self, maps: Sequence[Floats]) -> Floats:
-        """Return (cells, objects + 4) from (height, width, channels) maps at strides 8, 16, 32."""
+        """Return (objects + 4, cells) from (height, width, channels) maps at strides 8, 16, 32."""
         end, total = len(self.hidden), None
         for values in reversed(maps):
             height, width, channels = values.shape
@@ -72,36 +74,45 @@ class CellHead:
             share += self.hidden_bias if total is None else doubled(total)
             end, total = end - channels, share
         assert total is not None
-        return np.maximum(total, 0).reshape(height * width, -1) @ self.output + self.output_bias
+        units = cv2.threshold(total.reshape(height * width, -1), 0, 0, cv2.THRESH_TOZERO)[1]
+        return self.output.T @ units.T + self.output_bias[:, None]
 
     def patches(self, maps: Sequence[Floats]) -> Detections:
         """Return a box, in the network's input, for each patch of cells that fire together."""
         height, width, _ = maps[0].shape
         outputs, cells = self.outputs(maps), cell_centres((width, height))
-        odds = outputs[:, :-4].T
+        present = np.flatnonzero(outputs[:-4].max(axis=1) > _FIRM_ODDS)
+        if not len(present):
+            return Detections(np.empty((0, 4)), np.empty(0), present)
         # One labelling serves every object, with their masks stacked and a blank row between.
-        masks = np.zeros((len(odds), height + 1, width), np.uint8)
-        masks[:, :height] = (odds > _VOTING_ODDS).reshape(-1, height, width)
-        voters = np.flatnonzero(masks.view(bool))
-        if not len(voters):
-            return Detections(np.empty((0, 4)), np.empty(0), np.empty(0, int))
-        patches = cv2.connectedComponents(masks.reshape(-1, width))[1].ravel()[voters]
-        order = np.argsort(patches, kind="stable")
-        starts = np.flatnonzero(np.diff(patches[order], prepend=0))
+        masks = np.zeros((len(present), height + 1, width), bool)
+        masks[:, :height] = (outputs[present] > _VOTING_ODDS).reshape(-1, height, width)
+        voters = np.flatnonzero(masks)
+        labels = cv2.connectedComponents(masks.view(np.uint8).reshape(-1, width))[1].ravel()[voters]
+        order = np.argsort(labels, kind="stable")
+        patches = labels[order].astype(int) - 1
+        starts = patches.searchsorted(np.arange(patches[-1] + 1))
         kinds, voters = np.divmod(voters[order], (height + 1) * width)
 
-        at, weights = cells[voters], sigmoid(odds[kinds, voters])[:, None] ** 2
-        totals = np.add.reduceat(weights, starts)
-        boxes = np.add.reduceat(weights * decode_edges(outputs[voters, -4:], at), starts) / totals
+        at, odds = cells[voters], outputs[present[kinds], voters]
+        scores = sigmoid(odds)
+        weights = scores[:, None] ** 2
+        votes = weights * decode_edges(outputs[-4:, voters].T, at)
+        boxes = np.add.reduceat(votes, starts) / np.add.reduceat(weights, starts)
         # A cell cannot see the far edges of a large object, but the patch reaches them.
-        firm = np.where(weights > _FIRM**2, at, np.nan)
-        boxes[:, :2] = np.fmin(boxes[:, :2], np.fmin.reduceat(firm, starts))
-        boxes[:, 2:] = np.fmax(boxes[:, 2:], np.fmax.reduceat(firm, starts))
-        kept = np.argsort(-totals[:, 0], kind="stable")[:MAX_TRACKS]
-        boxes = boxes[kept].clip(0, np.array([width, height] * 2) * STRIDE_PX)
-        kinds, core = kinds[starts[kept]], in_core(boxes, cells)
-        means = (sigmoid(odds[kinds]) * core).sum(axis=1) / core.sum(axis=1)
-        return Detections(boxes, means, kinds)
+        firm = np.where(odds[:, None] > _FIRM_ODDS, at, np.nan)
+        low = np.fmin(boxes[:, :2], np.fmin.reduceat(firm, starts))
+        high = np.fmax(boxes[:, 2:], np.fmax.reduceat(firm, starts))
+        limit = width * STRIDE_PX, height * STRIDE_PX
+        boxes = np.concatenate([np.maximum(low, 0), np.minimum(high, limit)], axis=1)
+
+        # A patch's score is the mean over its box's core, in which cells that do not vote count 0.
+        core = in_core(boxes[patches], at)
+        room = np.pi * CORE * _reach(boxes).prod(axis=1) / STRIDE_PX**2
+        means = np.bincount(patches, scores * core) / np.maximum(np.bincount(patches, core), room)
+        kept = np.argsort(-means, kind="stable")[:MAX_TRACKS]
+        kept = kept[means[kept] >= _LEAST_FIRING]
+        return Detections(boxes[kept], means[kept], present[kinds[starts[kept]]])
 
 
 @dataclass(frozen=True)
@@ -112,7 +123,6 @@ class ObjectHead:
     def find(self, maps: Sequence[Floats]) -> Detections:
         """Return the objects in (height, width, channels) maps, in the network's input pixels."""
         found = self.cells.patches(maps)
-        found = found[np.flatnonzero(found.scores >= _LEAST_FIRING)]
         if not len(found.scores):
             return found
         firing = found.scores * (1 + _LIFT) / (1 + _LIFT * found.scores)

@@ -98,10 +98,12 @@ class Watcher:
         if size != self._lens.image_size:
             self._lens = self._lens.resized(size)
             self.forget()
-        before, self._sketch = self._sketch, self._sketched(image) if maps else self._sketch
         # The head's turn is measured only while there is something to carry.
-        carrying = maps and (self._tracker.tracks or self._search)
-        turn = self._turn(before, self._sketch) if carrying else None
+        carrying = bool(maps and (self._search or self._tracker.shown))
+        turn = None
+        if carrying:
+            before, self._sketch = self._sketch, self._sketched(image)
+            turn = self._turn(before, self._sketch)
         self._tracker.advance(t, turn)
         self._announcer.turn(turn if maps else np.eye(3))
 
@@ -114,21 +116,20 @@ class Watcher:
         else:
             found = self._found
         if found is not None:
-            self._tracker.update(found, lost_bearings=bool(maps) and turn is None)
+            self._tracker.update(found, lost_bearings=carrying and turn is None)
 
         shown = self._tracker.shown
-        events: list[Event] = [
-            *self._announcer.review(
-                t, [x for x in shown if x.kind not in self._people], self._sketch
-            )
-        ]
+        if shown and maps and not carrying:
+            self._sketch = self._sketched(image)
+        things = [track for track in shown if track.kind not in self._people]
+        events: list[Event] = []
         if maps or (self._search and found is not None):
             seen = [
-                SeenObject(self._names[track.kind], round(track.score, 3), to_corner(box))
-                for track, box in zip(shown, boxes_of(shown).clip(0, size * 2), strict=True)
+                SeenObject(self._names[x.kind], round(x.score, 3), to_corner(x.box, size))
+                for x in shown
             ]
-            events.insert(0, ObjectsEvent(round(t, 3), seen))
-        return events
+            events.append(ObjectsEvent(round(t, 3), seen))
+        return [*events, *self._announcer.review(t, things, self._sketch)]
 
     def sights(self, image: Image) -> list[Sight]:
         """Return the tracked objects as they lie in this frame, which may be a later one."""
