@@ -16,7 +16,6 @@ from hereabouts.models.objects.boxes import Detections, areas, centres, shared_a
 from hereabouts.models.objects.detector import PERSON
 
 PICTURES = "pictures.npz"
-MIN_SCORE = 0.6
 _WINDOW_S, _MIN_LOOKS = 3.0, 3
 _MAX_CHECKED = 8  # people compared with the pictures in one look
 _PART_SHARE = 0.85
@@ -29,8 +28,8 @@ def persons(found: Detections, names: Sequence[str]) -> tuple[Floats, Floats]:
 
 
 def people_among(lens: Lens, size: Size, boxes: Floats, scores: Floats) -> Floats:
-    """Return a detector's person boxes, surest first, less doubts, parts and the wearer's limbs."""
-    boxes = boxes[np.argsort(-scores)[: np.count_nonzero(scores >= MIN_SCORE)]]
+    """Return a detector's person boxes, surest first, less repeats and the wearer's limbs."""
+    boxes = boxes[np.argsort(-scores)]
     lens = lens.resized(size)
     # The wearer's arms and lap come in from the rim of the view and stay in its lower half.
     below = np.c_[centres(boxes)[:, 0], boxes[:, 3] + 0.04 * size[1]]

@@ -23,7 +23,7 @@ from hereabouts.export.objects.datasets import read_labelled_photos
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.backends import open_backend
 from hereabouts.models.objects.detector import PERSON, Detector
-from hereabouts.models.people import MIN_SCORE, PeopleCounter
+from hereabouts.models.people import PeopleCounter
 
 TESTS = ((10, 8, -0.3, 0.2), (-15, -6, 0.3, -0.3), (20, 0, -0.5, 0), (0, -10, 0, -0.6))
 
@@ -53,7 +53,7 @@ def main(path: Path) -> None:
     detector = Detector(spec, open_backend(spec.runtime, model))
 
     def find(image: Image) -> tuple[Floats, Floats]:
-        found = detector.detect(image, MIN_SCORE)
+        found = detector.detect(image, spec.min_score)
         return found.boxes, found.scores
 
     people, tally = portraits(), Counter[tuple[str, str]]()

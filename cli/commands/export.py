@@ -27,6 +27,12 @@ import click
     type=click.FloatRange(0, 3600),
     help="The least seconds between its runs.  [default: 0.5]",
 )
+@click.option(
+    "--detector-score",
+    "min_score",
+    type=click.FloatRange(0, 1),
+    help="The least score that counts.  [default: 0.5; DETR 0.7]",
+)
 @click.option("--predictor", type=Path, help="A file from `train-predictor`.")
 def export(
     home: Path,

@@ -21,6 +21,7 @@ INPUT_PX, _DINO_PX, _DINO_PATCH_PX = 480, 308, 14
 GRID, CHANNELS = 4, 64
 _CONTEXT = 1.2  # the pooled area, in box sides
 _HIDDEN = 128
+BOLDNESS = 0.85  # moves the head's 0.5 to 0.7, the score from which a DETR's boxes count
 _VOTE_OVERLAP, _DUPLICATE_OVERLAP = 0.6, 0.4
 
 
@@ -141,7 +142,7 @@ class PeopleNetwork(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         logits, boxes = self.head.detect(self.proposer(pixels))
         low, high = boxes.split(2, dim=1)
-        person_or_nothing = torch.stack([logits, -logits], dim=1) / 2
+        person_or_nothing = torch.stack([logits + BOLDNESS, -logits - BOLDNESS], dim=1) / 2
         return person_or_nothing[None], torch.cat([(low + high) / 2, high - low], dim=1)[None]
 
 

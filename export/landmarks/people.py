@@ -14,7 +14,7 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
 from hereabouts.models.objects.watcher import DETECTOR_MODEL, DETECTOR_SPEC
-from hereabouts.models.people import MIN_SCORE, PICTURES, persons
+from hereabouts.models.people import PICTURES, persons
 
 _FRAMES_PER_S, _FRAMES_PER_CLIP = 1.5, 16
 
@@ -39,7 +39,7 @@ def with_people(bundle: Bundle, clips_folder: Path) -> Bundle:
     pictures = learn_pictures(
         manifest.lens,
         filter(None, frames),
-        lambda image: persons(detector.detect(image, MIN_SCORE), spec.names),
+        lambda image: persons(detector.detect(image, spec.min_score), spec.names),
     )
     if pictures:
         parts[PICTURES] = pack_arrays(pictures.arrays())

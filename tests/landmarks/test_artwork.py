@@ -67,6 +67,8 @@ def test_the_exported_detector_gives_the_trained_one_s_boxes(data, tmp_path):
     logits, boxes = head.detect(network.Proposals(*(part[index] for part in found)))
     image = read_photo(pictures[index].path)
     exported = Detector(spec, open_backend("onnx", model)).detect(image, 0.3)
-    assert exported.scores.max() == pytest.approx(logits.max().sigmoid().item(), abs=0.01)
+    assert exported.scores.max() == pytest.approx(
+        (logits.max() + network.BOLDNESS).sigmoid().item(), abs=0.01
+    )
     best = exported.boxes[exported.scores.argmax()] / (image.shape[1::-1] * 2)
     assert best == pytest.approx(boxes[logits.argmax()].numpy().clip(0, 1), abs=0.01)

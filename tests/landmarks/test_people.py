@@ -75,10 +75,10 @@ def test_nothing_is_kept_of_a_clip_whose_only_person_walks():
     assert learn_pictures(LENS, [frames], lambda _: next(found)) is None
 
 
-def test_doubts_repeats_and_the_wearer_s_arm_are_not_people():
+def test_repeats_and_the_wearer_s_arm_are_not_people():
     person, torso, arm = (50, 40, 120, 295), (55, 45, 115, 150), (250, 200, 330, 300)
-    boxes = np.array([torso, person, arm, (200, 40, 240, 160)], float)
-    kept = people_among(LENS, (400, 300), boxes, np.array([0.8, 0.9, 0.99, 0.3]))
+    boxes = np.array([torso, person, arm], float)
+    kept = people_among(LENS, (400, 300), boxes, np.array([0.8, 0.9, 0.99]))
     assert kept.tolist() == [list(person)]
 
 
