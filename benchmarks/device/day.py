@@ -1,5 +1,7 @@
 """A camera that shows real footage as a wearer's day would, for the benchmarks beside it."""
 
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Literal
@@ -11,8 +13,6 @@ from benchmarks.data import DATA
 from hereabouts.device.cameras.camera import Camera
 from hereabouts.device.cameras.picamera import sensor_fps
 from hereabouts.device.sources.recording import open_recording
-from hereabouts.export.bundles.export import export_bundle
-from hereabouts.export.enrol.enrol import enrol
 from hereabouts.models.arrays import Image
 
 HOUSE = DATA / "places" / "egolife_house"
@@ -21,9 +21,12 @@ Activity = Literal["moving", "still", "on a table"]
 
 
 def house_bundle(folder: Path) -> Path:
-    enrol(HOUSE / "enroll", folder / "home")
-    export_bundle(folder / "home", folder / "home.zip")
-    return folder / "home.zip"
+    """Enrol in other processes, since the memory that it frees would hide a leak."""
+    home, bundle = str(folder / "home"), str(folder / "home.zip")
+    hereabouts = [sys.executable, "-c", "from hereabouts.cli.main import main; main()"]
+    for command in (["enroll", str(HOUSE / "enroll"), "-o", home], ["export", home, "-o", bundle]):
+        subprocess.run([*hereabouts, *command], check=True, capture_output=True)
+    return Path(bundle)
 
 
 class Day(Camera):

@@ -24,7 +24,8 @@ _SWITCH = {True: "ON", False: "OFF", None: "None"}
 
 def wearer_name(text: str) -> str:
     name = unicodedata.normalize("NFC", text).strip()
-    if not 0 < len(name) <= 64 or not name.isprintable() or set(name) & set("/+#"):
+    is_text = not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if not 0 < len(name) <= 64 or not is_text or set(name) & set("/+#"):
         raise HereaboutsError(
             f"The name {name!r} cannot be part of a topic. Use 1 to 64 characters without / + #."
         )

@@ -1,8 +1,11 @@
 """Open files and streams with the FFmpeg inside OpenCV."""
 
 import os
+from pathlib import Path
 
 import cv2
+
+from hereabouts.models.errors import HereaboutsError
 
 _LOG_LEVEL_SILENT = 0
 _OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
@@ -14,6 +17,14 @@ def silence_opencv() -> None:
     if "OPENCV_LOG_LEVEL" not in os.environ:
         # The function moved between OpenCV 4 and 5.
         getattr(cv2.utils, "logging", cv2).setLogLevel(_LOG_LEVEL_SILENT)
+
+
+def address_of(path: Path) -> str:
+    """Return a path in a form that FFmpeg cannot mistake for a URL."""
+    try:
+        return str(path.absolute()).encode().decode()
+    except UnicodeError:  # on which OpenCV crashes
+        raise HereaboutsError(f"{str(path)!a}: its path is not UTF-8 text. Rename it.") from None
 
 
 def open_ffmpeg(address: str, *properties: int, sparse: bool = False) -> cv2.VideoCapture:

@@ -12,7 +12,7 @@ import cv2
 from hereabouts.device.files import reading
 from hereabouts.device.logs import say
 from hereabouts.device.sources import headers, kinds
-from hereabouts.device.sources.ffmpeg import open_ffmpeg
+from hereabouts.device.sources.ffmpeg import address_of, open_ffmpeg
 from hereabouts.device.sources.frame import Frame, check_size
 from hereabouts.device.sources.notes import read_note
 from hereabouts.device.sources.photos import read_photo, timed
@@ -130,8 +130,7 @@ class Video(Recording):
         return packets, duration_s
 
     def _open(self, sparse: bool = False) -> cv2.VideoCapture:
-        # An absolute path cannot be mistaken for a URL.
-        return open_ffmpeg(str(self.path.absolute()), sparse=sparse)
+        return open_ffmpeg(address_of(self.path), sparse=sparse)
 
     def _stamp_s(self, capture: cv2.VideoCapture, index: int) -> float:
         return index / self.fps if self._raw else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from hereabouts.device.sources.ffmpeg import silence_opencv
+from hereabouts.device.sources.ffmpeg import address_of, silence_opencv
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import Video
 from hereabouts.models.errors import HereaboutsError
@@ -52,9 +52,7 @@ class _Encoder:
             self.size, self._start_s, self._last = frame.size, frame.t, frame.image
             # MPEG-4 part 2 is the codec that every OpenCV build can write.
             codec = cv2.VideoWriter.fourcc(*"mp4v")
-            self.writer.open(
-                str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, self.size
-            )
+            self.writer.open(address_of(self._path), cv2.CAP_FFMPEG, codec, self._fps, self.size)
         behind = round((frame.t - self._start_s) * self._fps) - self.count
         repeats = min(behind, round(_LONGEST_GAP_S * self._fps))
         self._start_s += (behind - repeats) / self._fps

@@ -191,7 +191,7 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
         "anna-b",
         "Ánna",
         "安娜",
-        "安妮",
+        "علی\u200cرضا",
         "Анна",
         "{{ 1 }}",
     ]

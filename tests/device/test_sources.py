@@ -1,6 +1,7 @@
 import io
 import shutil
 import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -176,6 +177,13 @@ def test_any_header_gives_a_sane_answer(start, rest):
     assert headers.declared_bytes(file) >= 0
     assert (headers.edited_duration_s(file) or 1) > 0
     assert 0.01 <= (headers.h264_fps(file) or 1) <= 1000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_name_that_is_not_text_is_refused(tmp_path):
+    (tmp_path / "caf\udce9.mp4").touch()
+    with pytest.raises(HereaboutsError, match="Rename"):
+        open_recording(tmp_path / "caf\udce9.mp4")
 
 
 def save_photo(path, image, taken=None, orientation=1):
