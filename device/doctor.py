@@ -145,7 +145,7 @@ class Doctor:
         try:
             text = Path("/proc/meminfo").read_text() + Path("/proc/self/status").read_text()
         except OSError:
-            raise _Skipped("Measured on Linux only.") from None
+            raise _Skipped("Needs Linux's /proc.") from None
         mb = {key: int(kb) // 1024 for key, kb in re.findall(r"(\w+):\s+(\d+) kB", text)}
         finding = f"{mb['VmRSS']} MB in use, {mb['MemAvailable']} MB more available"
         if mb["MemAvailable"] < _SPARE_MB:

@@ -87,8 +87,9 @@ class Observer:
             elif isinstance(event, PeopleEvent):
                 self._people = event.count
         private = self._place in self._private
-        people = None if private or self._place is None else self._people
-        status = Status(self.manifest, online, paused, self._place, private, worn, people)
+        if private or self._place is None:
+            self._people = None
+        status = Status(self.manifest, online, paused, self._place, private, worn, self._people)
         return Step(status, events, frame, self.recogniser)
 
     def _find_places(self, names: tuple[str, ...]) -> frozenset[str]:

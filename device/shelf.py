@@ -66,7 +66,8 @@ class Shelf:
         except HereaboutsError as error:
             if not self._kept and not self.observer:
                 raise
-            log.warning("%s", error)
+            if self._loaded or self.observer:  # no file yet is no fault
+                log.warning("%s", error)
             if self.observer:
                 log.warning("The bundle from before keeps running.")
                 return

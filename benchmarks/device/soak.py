@@ -8,6 +8,7 @@ bundle and a restart of the broker. Linux only.
 
 import argparse
 import re
+import statistics
 import sys
 import tempfile
 import threading
@@ -50,7 +51,7 @@ def usage() -> tuple[float, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--hours", type=int, default=24, help="at least 4")
     hours = parser.parse_args().hours
     readings = []
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
@@ -77,11 +78,15 @@ def main() -> None:
                 while time.monotonic() < end_s:
                     next(turns)
                 pause.resume()
-    (first_mb, first_open), *later = readings
-    growth_mb = max((mb - first_mb for mb, _ in later), default=0)
-    opened = max((count - first_open for _, count in later), default=0)
-    print(f"After the first hour: at most {growth_mb:+.1f} MB and {opened:+d} descriptors")
-    sys.exit(growth_mb > FLAT_MB or opened > 0)
+    # What the allocator keeps after a new bundle varies, so compare medians.
+    memory_mb, descriptors = zip(*readings[1:], strict=True)
+    third = len(memory_mb) // 3
+    growth_mb = statistics.median(memory_mb[-third:]) - statistics.median(memory_mb[:third])
+    print(
+        f"After the first hour: {min(memory_mb):.0f} to {max(memory_mb):.0f} MB, {growth_mb:+.1f} "
+        f"from the first third to the last; {min(descriptors)} to {max(descriptors)} descriptors"
+    )
+    sys.exit(growth_mb > FLAT_MB or max(descriptors) > readings[0][1])
 
 
 if __name__ == "__main__":

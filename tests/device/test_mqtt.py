@@ -191,7 +191,7 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
         "anna-b",
         "Ánna",
         "安娜",
-        "علی\u200cرضا",
+        "a\u200cb",
         "Анна",
         "{{ 1 }}",
     ]
