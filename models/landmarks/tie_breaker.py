@@ -10,6 +10,7 @@ from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.descriptors import Descriptors
+from hereabouts.models.places.rejection import NATS_PER_S
 
 LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each place N
 
@@ -19,10 +20,10 @@ FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 20, 3
 _POINTS = 150
 _RETRY_S, _RECHECK_S = 0.9, 8.0  # without a verdict, and with one
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
-# In the place head's unit: log-likelihood for each second, below that of the best state.
-_TORN, _RULED_OUT = 10.0, 15.0
+# How far a place's evidence lies below the best state's.
+_TORN, _RULED_OUT = 0.06 * NATS_PER_S, 0.09 * NATS_PER_S
 # Landmarks show from the doorway too, so they count for little against `elsewhere`.
-_OVER_RIVALS, _OVER_ELSEWHERE = 6.0, 2.0
+_OVER_RIVALS, _OVER_ELSEWHERE = 0.035 * NATS_PER_S, 0.012 * NATS_PER_S
 
 
 class TieBreaker:
