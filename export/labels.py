@@ -55,3 +55,10 @@ def segments_of(changes: Sequence[tuple[float, str | None]], end_s: float) -> li
     """Turn (time, new answer) pairs into segments that run from 0 to `end_s`."""
     marks = [(0.0, None), *changes, (end_s, None)]
     return [Segment(a, b, place) for (a, place), (b, _) in pairwise(marks) if b > a]
+
+
+def clock(seconds: float) -> str:
+    """Return m:ss, or h:mm:ss."""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"

@@ -11,7 +11,7 @@ from hereabouts.models.places.features import COLUMNS, Features
 
 DESCRIPTOR_LENGTH = 128
 # The length that each group has in a cell's descriptor, before the learned metric.
-CELL_WEIGHTS = {"middle": 0.7, "deep": 0.7, "colour": 0.35, "palette": 0.15, "gradients": 0.15}
+CELL_WEIGHTS = {"middle": 0.7, "deep": 0.7, "colour": 0.3, "palette": 0.35, "gradients": 0.15}
 # And in the logistic head's input, where training sets the final weights.
 SUMMARY_WEIGHTS = {"scene": 1.0, "colour": 0.0, "palette": 0.4, "gradients": 0.15}
 _SAMPLE_VIEWS = 900

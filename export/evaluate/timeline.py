@@ -1,6 +1,7 @@
 """Answers over time, as a picture."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -9,17 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
-from hereabouts.export.labels import Segment
+from hereabouts.export.labels import Segment, clock
 from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.files import replacing
 
 _UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}
-
-
-def clock(seconds: float) -> str:
-    """Return m:ss, or h:mm:ss."""
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
 
 
 def colours(places: Sequence[str]) -> dict[str | None, str]:
@@ -61,3 +56,8 @@ def timeline_figure(rows: Mapping[str, Sequence[Segment]], places: Sequence[str]
     figure = Figure((11, 0.2 + 0.45 * len(rows)))
     draw_timeline(figure.subplots(), rows, places)
     return figure
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=100, bbox_inches="tight")

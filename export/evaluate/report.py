@@ -1,0 +1,143 @@
+"""One self-contained page that shows where a bundle goes wrong, and how to mend it."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.export.clips import Clip, find_clips
+from hereabouts.export.enrol.analyse import sample_frames
+from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score, stretches
+from hereabouts.export.evaluate.summary import figure_rows, what_to_record
+from hereabouts.export.evaluate.timeline import timeline_figure
+from hereabouts.export.labels import clock
+from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.bundle import Bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.files import replacing
+from hereabouts.models.places.reader import Reader
+from hereabouts.models.places.view import shrunk
+
+_MISTAKES_SHOWN = 8
+_VIEWS_COMPARED = 40  # of each clip
+
+
+@dataclass(frozen=True)
+class _Mistake:
+    stretch: Stretch
+    seen: str
+    taken_for: str | None  # the nearest enrolled view of the answer
+    wanted: str | None  # and of the label
+
+
+def enrolled_clips(bundle_file: Path, bundle: Bundle, folder: Path | None = None) -> list[Clip]:
+    """Return the clips in `folder`, or where the bundle says they lay, if they still do."""
+    if folder:
+        return find_clips(folder)
+    with suppress(HereaboutsError):
+        clips = find_clips(bundle_file.parent / (bundle.manifest.clips or "clips"))
+        if {clip.place for clip in clips} >= set(bundle.manifest.places):
+            return clips
+    return []
+
+
+def write_report(
+    path: Path, title: str, bundle: Bundle, walks: Sequence[Walk], clips: Sequence[Clip]
+) -> None:
+    """The page holds frames of the walks and of `clips`, which may be empty."""
+    places, counts = bundle.manifest.places, confusion(walks)
+    wrong = [stretch for stretch in stretches(walks) if stretch.label != stretch.answer]
+    # Naming a wrong place switches the wrong lights, so it counts double.
+    wrong.sort(key=lambda stretch: -stretch.samples * (1 + (stretch.answer in places)))
+    worst, gallery = wrong[:_MISTAKES_SHOWN], _Gallery(bundle, clips)
+    occurring = {name for pair in counts for name in pair}
+    names = [name for name in (*places, ELSEWHERE, None) if name in occurring]
+    totals = {label: sum(counts[label, answer] for answer in names) for label in names if label}
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        title=title,
+        figures=figure_rows(score(walks)),
+        advice=what_to_record(counts),
+        timelines=[(walk, _timeline(walk, places)) for walk in walks],
+        names=names,
+        totals={label: total for label, total in totals.items() if total},
+        counts=counts,
+        mistakes=[gallery.mistake(*pair) for pair in zip(worst, _middles(worst), strict=True)],
+        has_clips=bool(clips),
+        clock=clock,
+        step_s=STEP_S,
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+class _Gallery:
+    def __init__(self, bundle: Bundle, clips: Sequence[Clip]) -> None:
+        self._reader, self._lens, self._clips = Reader(bundle), bundle.manifest.lens, clips
+        self._views: dict[str | None, list[tuple[Image, Floats]]] = {}
+
+    def mistake(self, stretch: Stretch, image: Image) -> _Mistake:
+        small = shrunk(image, self._reader.view.size)
+        nearest = (self._nearest(small, place) for place in (stretch.answer, stretch.label))
+        return _Mistake(stretch, self._picture(small), *nearest)
+
+    def _nearest(self, small: Image, place: str | None) -> str | None:
+        if place not in self._views:
+            self._views[place] = [
+                (view, self._cells(view))
+                for clip in self._clips
+                if clip.place == place
+                for view in sample_frames(clip, self._lens, _VIEWS_COMPARED)
+            ]
+        cells = self._cells(small)
+
+        def distance(view: tuple[Image, Floats]) -> float:
+            return float(np.square(cells[:, None] - view[1]).sum(-1).min(1).mean())
+
+        views = self._views[place]
+        return self._picture(min(views, key=distance)[0]) if views else None
+
+    def _cells(self, small: Image) -> Floats:
+        return self._reader.head.embedding.descriptors(self._reader.extractor(small)[0])
+
+    def _picture(self, small: Image) -> str:
+        """Show a frame as the network got it, but in its own shape."""
+        width, height = self._lens.image_size
+        image = self._reader.view.exposed(small)
+        image = cv2.resize(image, (image.shape[1], round(image.shape[1] * height / width)))
+        return _data_url("jpeg", cv2.imencode(".jpg", image)[1].tobytes())
+
+
+def _middles(wanted: Sequence[Stretch]) -> list[Image]:
+    """Return the frame in the middle of each stretch, decoding each walk once."""
+    due: dict[Path, dict[int, float]] = defaultdict(dict)
+    for index, stretch in enumerate(wanted):
+        due[stretch.walk.path][index] = stretch.start_s + stretch.samples * STEP_S / 2
+    images = {}
+    for path, times in due.items():
+        for frame in open_recording(path).frames(5):
+            if frame.t > max(times.values()):
+                break
+            images |= {index: frame.image for index, t in times.items() if frame.t <= t}
+    return [images[index] for index in range(len(wanted))]
+
+
+def _timeline(walk: Walk, places: Sequence[str]) -> str:
+    buffer = io.BytesIO()
+    figure = timeline_figure({"truth": walk.labels, "answer": walk.answers}, places)
+    figure.savefig(buffer, format="svg", bbox_inches="tight")
+    return _data_url("svg+xml", buffer.getvalue())
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,117 @@
+"""Cut whole recordings into visits."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.recording import Photos, Recording, open_recording
+from hereabouts.export.labels import Segment, segments_of, write_labels
+from hereabouts.export.progress import progress
+from hereabouts.models.bundle import Bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.names import name_key
+from hereabouts.models.places.hmm import FORGET_AFTER_S
+from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
+from hereabouts.models.places.viterbi import Viterbi
+
+PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def open_for(bundle: Bundle, path: Path) -> Recording:
+    """Open a recording, refusing one that shows another view than the bundle's."""
+    recording, manifest = open_recording(path), bundle.manifest
+    if recording.note and manifest.camera:
+        manifest.camera.check_same(recording.note, "the bundle", path)
+    manifest.lens.check_fits(recording.size, path)
+    return recording
+
+
+def shown_frames(recording: Recording, fps: float) -> Iterator[Frame]:
+    """Yield frames behind a progress bar."""
+    total = min(recording.frame_count, math.ceil(recording.duration_s * fps))
+    yield from progress(recording.frames(fps), recording.path.name, "frame", total=total)
+
+
+def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map over items in threads, which decoding and the network leave free to run."""
+    cv2.setNumThreads(1)
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        with threadpool_limits(1):
+            return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def segment_files(bundle: Bundle, sources: Sequence[Path], output: Path) -> dict[str, list[Segment]]:
+    """Segment recordings side by side, into one .csv file or a folder of them. Returns by name."""
+    names = [path.resolve().name if path.is_dir() else path.stem for path in sources]
+    tables = [output / f"{name}.csv" for name in names]
+    if output.suffix.lower() == ".csv":
+        if len(sources) > 1:
+            raise HereaboutsError(f"{output}: can hold one recording only. Give -o a folder.")
+        tables = [output]
+    elif output.is_file():
+        raise HereaboutsError(f"{output}: is not a table. Give -o a .csv file or a folder.")
+    for name, count in Counter(map(name_key, names)).items():
+        if count > 1:
+            raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")
+    recordings = [open_for(bundle, path) for path in sources]
+
+    def work(index: int) -> list[Segment]:
+        segments = segment_recording(bundle, recordings[index])
+        write_labels(tables[index], segments)
+        return segments
+
+    return dict(zip(names, on_all_cores(work, range(len(sources))), strict=True))
+
+
+def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
+    """Return segments that cover the recording; `place` is None where nothing could be seen."""
+    reader = Reader(bundle)
+    lasts_s = PHOTO_LASTS_S if isinstance(recording, Photos) else FORGET_AFTER_S
+    changes: list[tuple[float, str | None]] = []
+    run = Viterbi(len(reader.states))
+    blind_s: float | None = None  # since when
+
+    def finish() -> None:
+        changes.extend((start_s, reader.states[state]) for start_s, state in run.path())
+
+    def cut_if_unseen(t: float) -> None:
+        nonlocal run
+        end_s = run.last_s + lasts_s if blind_s is None else blind_s
+        if math.isfinite(run.last_s) and t > end_s and t - run.last_s > FORGET_AFTER_S:
+            finish()
+            changes.append((min(end_s, run.last_s + lasts_s), None))
+            run = Viterbi(len(reader.states))
+
+    for frame in shown_frames(recording, 1 / LOOK_EVERY_S):
+        bundle.manifest.lens.check_fits(frame.size, f"{recording.path} at {frame.t:g} s")
+        evidence = reader.read(frame.t, frame.image)
+        cut_if_unseen(frame.t)
+        if evidence is not None:
+            run.update(frame.t, evidence)
+            blind_s = None
+        elif blind_s is None:
+            blind_s = frame.t
+    finish()
+    return segments_of(changes, recording.duration_s)
+
+
+def time_spent(segments: Iterable[Segment]) -> list[tuple[str | None, float]]:
+    """Return the seconds in each place, the longest first."""
+    seconds: dict[str | None, float] = Counter()
+    for segment in segments:
+        seconds[segment.place] += segment.end_s - segment.start_s
+    return sorted(seconds.items(), key=lambda pair: -pair[1])
