@@ -1,6 +1,7 @@
 """Replace files so that a crash or a full disk leaves the old content in place."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,3 +27,13 @@ def replacing(path: Path) -> Iterator[Path]:
             f"{path}: cannot be written ({error.strerror}). "
             "Check the path, its permissions and the free space."
         ) from error
+
+
+def keep_previous(path: Path) -> Path | None:
+    """Copy a file that is about to be replaced to NAME.previous.EXT, and return that path."""
+    if not path.is_file():
+        return None
+    previous = path.with_name(f"{path.stem}.previous{path.suffix}")
+    with replacing(previous) as draft:
+        shutil.copyfile(path, draft)
+    return previous

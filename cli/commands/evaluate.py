@@ -11,7 +11,12 @@ import click
 @click.option("--clips", type=Path, help="The enrolment clips, for the report, if they have moved.")
 @click.option("--fps", type=click.FloatRange(0.1, 240), default=10, show_default=True)
 def evaluate(
-    bundle_file: Path, folder: Path, as_json: bool, report: Path | None, clips: Path | None, fps: float
+    bundle_file: Path,
+    folder: Path,
+    as_json: bool,
+    report: Path | None,
+    clips: Path | None,
+    fps: float,
 ) -> None:
     """Score a bundle's live answers on labelled walks.
 

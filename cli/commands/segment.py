@@ -14,7 +14,9 @@ import click
     help="A .csv file, or a folder for the NAME.csv of each recording.",
 )
 @click.option("--timeline", type=Path, help="Draw the segments in this .png, .svg or .pdf file.")
-def segment(bundle_file: Path, sources: tuple[Path, ...], output: Path, timeline: Path | None) -> None:
+def segment(
+    bundle_file: Path, sources: tuple[Path, ...], output: Path, timeline: Path | None
+) -> None:
     """Cut whole recordings into visits, and add up the time in each place.
 
     VIDEO is a video file or a folder of photos. Several are worked on at once.

@@ -65,7 +65,9 @@ def score(walks: Sequence[Walk]) -> Figures:
         )
     labelled = {label: sum(n for (a, _), n in counts.items() if a == label) for label, _ in counts}
     said = {label: sum(n for (_, b), n in counts.items() if b == label) for label in labelled}
-    wrong = sum(n for (label, answer), n in counts.items() if answer not in (label, ELSEWHERE, None))
+    wrong = sum(
+        n for (label, answer), n in counts.items() if answer not in (label, ELSEWHERE, None)
+    )
     away = labelled.get(ELSEWHERE)
     delays = [delay for walk in walks for delay in _delays(walk)]
     true_changes = sum(len(_changes(_visits(walk.labels))) for walk in walks)
@@ -94,7 +96,9 @@ def stretches(walks: Sequence[Walk]) -> Iterator[Stretch]:
     for walk in walks:
         for label, place, times, indices in _sampled(walk):
             scored = (label.start_s + MARGIN_S <= times) & (times < label.end_s - MARGIN_S)
-            for index, first, count in zip(*np.unique(indices[scored], True, False, True), strict=True):
+            for index, first, count in zip(
+                *np.unique(indices[scored], True, False, True), strict=True
+            ):
                 start_s = float(times[scored][first])
                 yield Stretch(walk, start_s, int(count), place, walk.answers[index].place)
 
@@ -104,7 +108,9 @@ def _sampled(walk: Walk) -> Iterator[tuple[Segment, str, np.ndarray, np.ndarray]
     starts = np.array([answer.start_s for answer in walk.answers])
     for label in walk.labels:
         if label.place:
-            times = label.start_s + np.arange(round((label.end_s - label.start_s) / STEP_S)) * STEP_S
+            times = (
+                label.start_s + np.arange(round((label.end_s - label.start_s) / STEP_S)) * STEP_S
+            )
             yield label, label.place, times, starts.searchsorted(times + 1e-6, "right") - 1
 
 
@@ -112,7 +118,9 @@ def _delays(walk: Walk) -> Iterator[float]:
     """A visit that is never found costs its whole length."""
     for label, place, times, indices in _sampled(walk):
         if label.start_s > 0:
-            found = (t for t, i in zip(times, indices, strict=True) if walk.answers[i].place == place)
+            found = (
+                t for t, i in zip(times, indices, strict=True) if walk.answers[i].place == place
+            )
             yield float(next(found, label.end_s)) - label.start_s
 
 

@@ -17,6 +17,7 @@ from hereabouts.export.labels import Segment, segments_of, write_labels
 from hereabouts.export.progress import progress
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import keep_previous
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
@@ -54,7 +55,9 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         pool.shutdown(cancel_futures=True)
 
 
-def segment_files(bundle: Bundle, sources: Sequence[Path], output: Path) -> dict[str, list[Segment]]:
+def segment_files(
+    bundle: Bundle, sources: Sequence[Path], output: Path
+) -> dict[str, list[Segment]]:
     """Segment recordings side by side, into one .csv file or a folder of them. Returns by name."""
     names = [path.resolve().name if path.is_dir() else path.stem for path in sources]
     tables = [output / f"{name}.csv" for name in names]
@@ -71,6 +74,8 @@ def segment_files(bundle: Bundle, sources: Sequence[Path], output: Path) -> dict
 
     def work(index: int) -> list[Segment]:
         segments = segment_recording(bundle, recordings[index])
+        if tables[index].resolve() == sources[index].resolve().with_suffix(".csv"):
+            keep_previous(tables[index])  # it may have been the user's labels
         write_labels(tables[index], segments)
         return segments
 

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from hereabouts.export.labels import Segment, clock
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.files import replacing
 
+_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}
 
 
@@ -33,6 +34,8 @@ def draw_timeline(axes: Axes, rows: Mapping[str, Sequence[Segment]], places: Seq
     axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.margins(x=0)
+    step_s = next((s for s in _TICKS_S if axes.get_xlim()[1] <= 10 * s), 7 * 86400)
+    axes.xaxis.set_major_locator(MultipleLocator(step_s))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(left=False)
@@ -44,7 +47,7 @@ def draw_timeline(axes: Axes, rows: Mapping[str, Sequence[Segment]], places: Seq
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=2,
-        ncols=5,
+        ncols=6,
         frameon=False,
     )
     for text in legend.get_texts():

@@ -52,10 +52,13 @@ def labelled_recordings(bundle: Bundle, folder: Path) -> list[tuple[Recording, l
         if table and (path.is_dir() or kinds.is_video(path)):
             recording = open_for(bundle, path)
             labels = read_labels(table, recording.duration_s)
-            for name in sorted({s.place for s in labels if s.place and name_key(s.place) not in places}):
+            for name in sorted(
+                {s.place for s in labels if s.place and name_key(s.place) not in places}
+            ):
                 log.warning("%s: %r is not enrolled, so it counts as elsewhere.", table, name)
             known = [
-                replace(s, place=s.place and places.get(name_key(s.place), ELSEWHERE)) for s in labels
+                replace(s, place=s.place and places.get(name_key(s.place), ELSEWHERE))
+                for s in labels
             ]
             found.append((recording, known))
             used.add(table)

@@ -55,5 +55,5 @@ def float_network(graph: Graph) -> Network:
     return Network(open_backend("onnx", onnx_file(replace(graph, scales={}))), {})
 
 
-def int8_network(graph: Graph, threads: int = 1) -> Network:
-    return Network(open_backend("onnx", onnx_file(graph), threads), graph.scales)
+def int8_network(graph: Graph) -> Network:
+    return Network(open_backend("onnx", onnx_file(graph)), graph.scales)

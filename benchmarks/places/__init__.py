@@ -1,0 +1,1 @@
+"""Places: accuracy and speed beside two peers, and the methods that lost."""

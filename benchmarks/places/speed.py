@@ -1,0 +1,152 @@
+"""CPU, memory and start-up for places, beside the peers, on one thread. Use a quiet machine."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from benchmarks.data import DATA
+from benchmarks.places.peers import NETWORKS, Peer
+from benchmarks.places.sets import one_thread, print_row
+from hereabouts.device.loop import watch
+from hereabouts.device.settings import Settings
+from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.device.sources.writer import writing_video
+from hereabouts.export.bundles.export import export_bundle
+from hereabouts.export.clips import find_clips
+from hereabouts.models.arrays import Image
+from hereabouts.models.bundle import read_bundle
+from hereabouts.models.recogniser import Recogniser
+
+WALK = DATA / "places" / "egolife_house" / "walks" / "lounge_and_kitchen.mp4"
+HEREABOUTS = shutil.which("hereabouts", path=Path(sys.executable).parent) or "hereabouts"
+# The child reports on itself: a forked process's ru_maxrss starts at its parent's.
+_RUN_AND_PEAK = """
+import atexit, re, sys
+from hereabouts.cli.main import main
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+main(sys.argv[1:])
+"""
+
+
+def write_clips(folder: Path, places: int, frames: list[Image]) -> None:
+    """Cut 10 s clips from real footage. What they show has no bearing on time."""
+    for place in range(places):
+        with writing_video(folder / f"place {place}.mp4", 10) as add:
+            start = place * (len(frames) - 100) // places
+            for index, image in enumerate(frames[start : start + 100]):
+                add(Frame(index / 10, image))
+
+
+def cpu_s(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Return each task's median CPU time, taking turns so that all meet the same conditions."""
+    times: dict[str, list[float]] = {name: [] for name in tasks}
+    for _ in range(rounds):
+        for name, task in tasks.items():
+            start = time.process_time()
+            task()
+            times[name].append(time.process_time() - start)
+    return {name: median(values) for name, values in times.items()}
+
+
+def analyser(bundle: Path) -> Callable[[Image], object]:
+    """Return a function from a decoded frame to its answer, with the gate held open."""
+    recogniser, clock = Recogniser(read_bundle(bundle)), count(0, 4)
+
+    def analyse(image: Image) -> None:
+        before = recogniser.analysed
+        recogniser.see(next(clock), image)
+        assert recogniser.analysed == before + 1
+
+    return analyse
+
+
+def main() -> None:
+    one_thread()
+    frames = [frame.image for frame in open_recording(WALK).frames()]
+    with TemporaryDirectory() as scratch:
+        folder, ours = Path(scratch), {}
+        print_row(["Places", "`enroll` + `export`, s", "Again, s", "Bundle, MB"], header=True)
+        for places in map(int, sys.argv[1:] or ["10"]):
+            clips, home, bundle = (folder / f"{name}{places}" for name in ("clips", "home", "zip"))
+            write_clips(clips, places, frames)
+            seconds = []
+            for _ in range(2):
+                start = time.perf_counter()
+                for command in (["enroll", clips, "-o", home], ["export", home, "-o", bundle]):
+                    subprocess.run(
+                        [HEREABOUTS, *map(str, command)], check=True, capture_output=True
+                    )
+                seconds.append(f"{time.perf_counter() - start:.1f}")
+            print_row([str(places), *seconds, f"{bundle.stat().st_size / 1e6:.1f}"])
+            ours[f"Hereabouts, {places} places"] = bundle
+        export_bundle(folder / "home10", folder / "lite", "tflite")
+        ours["Hereabouts, 10 places, LiteRT"] = folder / "lite"
+        peers = {f"{name} peer": Peer(name, find_clips(folder / "clips10")) for name in NETWORKS}
+        per_frame(
+            {n: analyser(b) for n, b in ours.items()} | {n: p.chances for n, p in peers.items()},
+            frames,
+        )
+        whole_run(folder / "zip10", peers["classifier peer"])
+        start_up(folder / "zip10")
+
+
+def per_frame(methods: Mapping[str, Callable[[Image], object]], frames: list[Image]) -> None:
+    sizes = (360, 1440)
+    batches = [[cv2.resize(image, (side, side)) for image in frames[::36]] for side in sizes]
+
+    def each(method: Callable[[Image], object], batch: list[Image]) -> None:
+        for image in batch:
+            method(image)
+
+    found = [
+        cpu_s({n: partial(each, m, batch) for n, m in methods.items()}, 15) for batch in batches
+    ]
+    print()
+    print_row(["One analysed frame, ms", *(f"{side}x{side}" for side in sizes)], header=True)
+    for name in methods:
+        print_row([name, *(f"{1e3 * times[name] / len(batches[0]):.2f}" for times in found)])
+
+
+def whole_run(bundle: Path, peer: Peer) -> None:
+    recording = open_recording(WALK)
+    times = cpu_s(
+        {
+            "Hereabouts": lambda: list(watch(Settings(bundle=bundle, source=str(WALK)))),
+            "classifier peer": lambda: peer.answers(recording),
+            "decoding alone": lambda: sum(1 for _ in recording.frames()),
+        },
+        rounds=3,
+    )
+    print()
+    print_row([f"A {recording.duration_s:.0f} s walk at 10 fps", "CPU, s"], header=True)
+    for name, seconds in times.items():
+        print_row([name, f"{seconds:.2f}"])
+
+
+def start_up(bundle: Path) -> None:
+    first_s, peaks_mb = [], []
+    for _ in range(5):
+        command = [sys.executable, "-c", _RUN_AND_PEAK, "run", str(bundle), "--source", str(WALK)]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+            assert child.stdout and b'"place"' in next(islice(child.stdout, 1))
+            first_s.append(time.perf_counter() - start)
+            peaks_mb.append(int(child.stdout.readlines()[-1]) * 1024 / 1e6)
+    print(
+        f"\nFirst answer after {np.median(first_s):.2f} s; at most {max(peaks_mb):.0f} MB resident."
+    )
+
+
+if __name__ == "__main__":
+    main()
