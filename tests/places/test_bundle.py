@@ -1,0 +1,93 @@
+import io
+import shutil
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import structs
+
+from hereabouts.export.bundles.export import export_bundle
+from hereabouts.export.home import ENROLMENT, read_home
+from hereabouts.export.network.graph import pack_graph, unpack_graph
+from hereabouts.models import bundle as bundles
+from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.recogniser import Recogniser
+from tests.places.conftest import command
+
+
+def test_a_home_exports_without_its_clips_and_keeps_the_bundle_before(copy, bundle):
+    shutil.rmtree(copy / "clips")
+    (copy / "home.zip").write_bytes(b"the old one")
+    assert command("export", copy / "home", "-o", copy / "home.zip").exit_code == 0
+    assert read_bundle(copy / "home.zip").parts == bundle.parts
+    assert (copy / "home.previous.zip").read_bytes() == b"the old one"
+
+
+def test_tflite_gives_onnx_answers(demo, tmp_path):
+    pytest.importorskip("ai_edge_litert")
+    export_bundle(demo / "home", tmp_path / "lite.zip", "tflite")
+    onnx, lite = (
+        command("segment", path, demo / "walks/walk.mp4", "-o", tmp_path / f"{path.stem}.csv").stdout
+        for path in (demo / "home.zip", tmp_path / "lite.zip")
+    )
+    assert "kitchen" in onnx and onnx == lite
+    assert "litert" in Recogniser(read_bundle(tmp_path / "lite.zip")).backend_name
+
+
+@pytest.mark.parametrize(
+    ("part", "tensor", "words"),
+    [("backbone.graph", "blocks.1.0", "network disagrees"), ("places.graph", "cells", "answer on only")],
+)
+def test_a_bundle_that_disagrees_with_float_is_refused(copy, part, tensor, words):
+    home = read_home(copy / "home")
+    graph = unpack_graph(home.parts[part])
+    step, zero = graph.scales[tensor]
+    coarse = pack_graph(replace(graph, scales=graph.scales | {tensor: (200 * step, zero)}))
+    write_bundle(Bundle(home.manifest, {**home.parts, part: coarse}), copy / "home" / ENROLMENT)
+    (copy / "home.zip").write_bytes(b"the old one")
+    result = command("export", copy / "home", "-o", copy / "home.zip")
+    assert result.exit_code == 1 and words in result.stderr
+    assert (copy / "home.zip").read_bytes() == b"the old one"
+
+
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 255), st.booleans())
+def test_a_damaged_bundle_is_refused_or_whole(bundle, tmp_path_factory, where, byte, cut):
+    small, path = Bundle(bundle.manifest, {"part": b"weights"}), tmp_path_factory.mktemp("b") / "b.zip"
+    write_bundle(small, path)
+    content = path.read_bytes()
+    at = int(where * len(content))
+    path.write_bytes(content[:at] if cut else content[:at] + bytes([byte]) + content[at + 1 :])
+    try:
+        assert read_bundle(path) == small
+    except HereaboutsError as error:
+        assert "b.zip: is damaged" in str(error)
+
+
+def test_an_edited_bundle_is_refused(demo, tmp_path):
+    with zipfile.ZipFile(demo / "home.zip") as old, zipfile.ZipFile(tmp_path / "b.zip", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"kitchen"', b'"pantry"'))
+    with pytest.raises(HereaboutsError, match="checksums do not match"):
+        read_bundle(tmp_path / "b.zip")
+
+
+def test_a_newer_bundle_asks_for_an_upgrade(bundle, tmp_path):
+    write_bundle(Bundle(structs.replace(bundle.manifest, format_version=2), {}), tmp_path / "b.zip")
+    with pytest.raises(HereaboutsError, match="Upgrade"):
+        read_bundle(tmp_path / "b.zip")
+
+
+def test_an_oversized_bundle_is_refused_unread(demo, monkeypatch):
+    monkeypatch.setattr(bundles, "MAX_UNPACKED_BYTES", 2**20)
+    with pytest.raises(HereaboutsError, match="limit of 1 MB"):
+        read_bundle(demo / "home.zip")
+
+
+def test_a_pickle_in_a_bundle_is_not_loaded(bundle):
+    np.savez(buffer := io.BytesIO(), stranger_level=np.array([print], object))
+    with pytest.raises(HereaboutsError, match="damaged"):
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "places.npz": buffer.getvalue()}))

@@ -1,0 +1,154 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from hereabouts.export.bundles.export import export_bundle
+from hereabouts.export.clips import find_clips
+from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.enrol.train import train_places
+from hereabouts.export.network.graph import unpack_graph
+from hereabouts.export.network.quantise import int8_network
+from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.places.features import GROUPS, Features
+from hereabouts.models.places.reader import place_parts
+from hereabouts.models.recogniser import Recogniser
+from tests.places.conftest import command, write_video
+
+
+def enrolled(folder):
+    enrolment = enrol(folder / "clips", folder / "home", fov_deg=160)
+    export_bundle(folder / "home", folder / "home.zip")
+    return enrolment, read_bundle(folder / "home.zip")
+
+
+def place_of(bundle, images):
+    recogniser = Recogniser(bundle)
+    for t, image in enumerate(images[:4]):
+        recogniser.see(t, image)
+    return recogniser.place
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_mending_analyses_only_what_is_new(copy, rooms):
+    (copy / "clips/study.mp4").rename(copy / "clips/Bureau café 書斎.MP4")
+    write_video(copy / "clips/monday.mp4", rooms["kitchen"][:8] + rooms["elsewhere"])
+    (copy / "clips/monday.csv").write_text("start,end,place\n0,2,Kitchen\n2,6,hall\n")
+    for stray in (".DS_Store", "._kitchen.mp4"):
+        (copy / "clips" / stray).write_text("x")
+    enrolment, bundle = enrolled(copy)
+    assert (enrolment.analysed, enrolment.reused) == (2, 3)
+    assert enrolment.places == ("Bureau café 書斎", "hall", "kitchen", "living room")
+    assert place_of(bundle, rooms["elsewhere"]) == "hall"
+    assert place_of(bundle, rooms["study"]) == "Bureau café 書斎"
+
+
+def test_elsewhere_footage_is_used_and_is_no_place(copy, rooms):
+    (copy / "clips/study.mp4").rename(copy / "clips/Elsewhere.mp4")
+    _, bundle = enrolled(copy)
+    assert bundle.manifest.places == ("kitchen", "living room")
+    recogniser = Recogniser(bundle)
+    evidence = recogniser.reader.read(0, rooms["study"][8])
+    scores = recogniser.reader.head(recogniser.reader.extractor(cv2.resize(rooms["study"][8], (224, 224)))[0])
+    assert scores.familiarity.argmax() == evidence.argmax() == 2
+
+
+def test_one_place_from_photos_still_knows_elsewhere(tmp_path, rooms):
+    (tmp_path / "clips/study").mkdir(parents=True)
+    for index, image in enumerate(rooms["study"][::3]):
+        cv2.imwrite(str(tmp_path / f"clips/study/{index}.jpg"), image)
+    _, bundle = enrolled(tmp_path)
+    found = {place: place_of(bundle, images[1::3]) for place, images in rooms.items()}
+    assert found == dict.fromkeys(rooms, "elsewhere") | {"study": "study"}
+
+
+def test_fifty_unequal_classes_are_told_apart(bundle):
+    rng, weights = np.random.default_rng(0), np.full(9, 1 / 9, np.float32)
+    cells, scenes = rng.normal(size=(50, 9, sum(GROUPS.values()))), rng.normal(size=(50, 960))
+
+    def views(index, count):
+        return Features(*(rng.normal(a[index], 0.7, (count, *a.shape[1:])) for a in (cells, scenes)))[:]
+
+    parts = train_places([views(index, 200 if index == 0 else 8) for index in range(50)], weights).parts
+    head, _ = place_parts(Bundle(bundle.manifest, parts), int8_network(unpack_graph(parts["places.graph"])))
+    for index in range(50):
+        scores = head(views(index, 1)[0])
+        assert scores.familiarity.argmax() == scores.logits.argmax() == index
+
+
+def test_poor_clips_and_look_alikes_are_named(copy, rooms):
+    clips = copy / "clips"
+    assert enrol(clips, copy / "home", fov_deg=160).advice == []
+    write_video(clips / "brief.mp4", rooms["elsewhere"][:8])
+    write_video(clips / "dim.mp4", [image[::-1] // 9 for image in rooms["kitchen"]])
+    write_video(clips / "smeared.mp4", [cv2.blur(image[::-1], (15, 15)) for image in rooms["study"]])
+    write_video(clips / "twin.mp4", [image[:, ::-1].copy() for image in rooms["living room"]])
+    advice = "\n".join(enrol(clips, copy / "home", fov_deg=160).advice)
+    for words in ("brief.mp4: is too short", "dim.mp4: is dark", "smeared.mp4: is blurred", "living room and twin look alike"):
+        assert words in advice
+    assert advice.count("\n") == 3
+
+
+def cut_off(clips, rooms):
+    content = (clips / "study.mp4").read_bytes()
+    (clips / "study.mp4").write_bytes(content[: len(content) // 2])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda clips, _: [path.unlink() for path in clips.iterdir()], "clips: holds no clips"),
+        (lambda clips, _: shutil.rmtree(clips), "clips: No such file"),
+        (lambda clips, _: (clips / "attic").mkdir(), "attic: holds no clips"),
+        (cut_off, "study.mp4: is cut off"),
+        (lambda clips, _: (clips / "notes.mp4").write_text("hello"), "notes.mp4: is"),
+        (lambda clips, _: (clips / "study.mp4").rename(clips / "Unknown.mp4"), "reserved"),
+        (lambda clips, _: (clips / "study.mp4").rename(clips / "Kitchen.mov"), "clashes"),
+        (lambda clips, r: write_video(clips / "wide.mp4", [r["study"][0][:180]] * 4), "another shape"),
+        (lambda clips, r: write_video(clips / "night.mp4", [0 * r["study"][0]] * 4), "night.mp4: shows nothing"),
+        (lambda clips, _: (clips / "study.csv").write_text("start,end,place\n0,900,a"), "study.csv, line 2"),
+    ],
+)
+def test_bad_clips_are_named_and_the_home_is_untouched(copy, rooms, spoil, words):
+    before = snapshot(copy / "home")
+    spoil(copy / "clips", rooms)
+    result = command("enroll", copy / "clips", "-o", copy / "home", "--fov", 160)
+    assert result.exit_code == 1 and words in result.stderr
+    assert snapshot(copy / "home") == before
+
+
+def test_a_clip_and_a_folder_of_one_name_are_one_place(copy):
+    (copy / "clips/study").mkdir()
+    (copy / "clips/kitchen.mp4").rename(copy / "clips/study/2.mp4")
+    assert [clip.place for clip in find_clips(copy / "clips")] == ["living room", "study", "study"]
+
+
+def test_a_damaged_analysis_is_made_again(copy):
+    enrol(copy / "clips", copy / "home", fov_deg=160)
+    before = snapshot(copy / "home")
+    next((copy / "home/analysed").iterdir()).write_bytes(b"PK")
+    assert enrol(copy / "clips", copy / "home", fov_deg=160).analysed == 1
+    assert snapshot(copy / "home") == before
+
+
+def test_no_way_to_the_weights_says_how_to_bring_them(copy):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        hub = {"HF_HOME": str(copy / "hub"), "HF_HUB_CACHE": str(copy / "hub"), "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}"}
+        result = subprocess.run(
+            [sys.executable, "-c", "from hereabouts.cli.main import main; main()", "enroll", "clips", "-o", "new"],
+            cwd=copy,
+            env={key: value for key, value in os.environ.items() if key != "HEREABOUTS_WEIGHTS"} | hub,
+            capture_output=True,
+            text=True,
+        )
+    assert result.returncode == 1 and "--weights" in result.stderr
+    assert "Traceback" not in result.stderr and not (copy / "new").exists()

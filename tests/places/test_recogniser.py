@@ -1,0 +1,96 @@
+import cv2
+import numpy as np
+import pytest
+
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import PlaceEvent
+from hereabouts.models.lens import Lens
+from hereabouts.models.places.view import View
+from hereabouts.models.recogniser import Recogniser
+
+RNG = np.random.default_rng(0)
+
+
+def noisy(image, sigma=2):
+    return (image + RNG.normal(0, sigma, image.shape)).clip(0, 255).astype(np.uint8)
+
+
+def answers(recogniser, images, fps=10, start_s=0):
+    events = [e for i, im in enumerate(images) for e in recogniser.see(start_s + i / fps, im)]
+    return [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
+
+
+def test_a_glance_through_a_doorway_changes_nothing(bundle, rooms):
+    for before in range(20, 23):  # at each phase of the looks
+        images = rooms["kitchen"][:before] + rooms["study"][:10] + rooms["kitchen"][20:]
+        assert answers(Recogniser(bundle), images) == [(0, "kitchen")]
+
+
+def test_at_one_frame_a_second_the_second_frame_switches(bundle, rooms):
+    images = rooms["kitchen"][:4] + rooms["study"][:3] + rooms["elsewhere"][:3]
+    wanted = [(0, "kitchen"), (5, "study"), (8, "elsewhere")]
+    assert answers(Recogniser(bundle), images, fps=1) == wanted
+
+
+def test_answers_use_no_future_frame(bundle, rooms):
+    images = rooms["kitchen"][:20] + rooms["study"][:20] + rooms["living room"][:20]
+    whole = answers(Recogniser(bundle), images)
+    assert [place for _, place in whole] == ["kitchen", "study", "living room"]
+    assert answers(Recogniser(bundle), images[:45]) == whole[:2]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda image: noisy(image * 0.02), "dark"),
+        (lambda image: noisy(np.full_like(image, 25), 8), "covered"),
+        (lambda image: noisy(cv2.blur(image, (121, 121)) * (0.3, 0.4, 1)), "covered"),
+    ],
+    ids=["dark", "pocket", "finger"],
+)
+def test_blindness_holds_briefly_then_gives_null(bundle, rooms, spoil, reason):
+    recogniser, kitchen = Recogniser(bundle), rooms["kitchen"]
+    blind = [spoil(image) for image in kitchen[:3]]
+    assert answers(recogniser, kitchen[:10] + blind * 5 + kitchen[10:15]) == [(0, "kitchen")]
+    [(t, place)] = answers(recogniser, blind * 12, start_s=3)
+    assert place is None and 4.5 < t < 6
+    assert reason in recogniser.blind_reason
+    assert answers(recogniser, rooms["study"][:5], start_s=7) == [(7, "study")]
+
+
+def test_a_stalled_camera_gives_null(bundle, rooms):
+    recogniser = Recogniser(bundle)
+    answers(recogniser, rooms["kitchen"][:10])
+    assert recogniser.wait(2) == []
+    assert recogniser.wait(4) == [PlaceEvent(4, None, 0)]
+    assert recogniser.wait(5) == []
+
+
+def test_a_frozen_picture_gives_null_but_a_still_head_is_only_cheap(bundle, rooms):
+    image = rooms["study"][8]
+    assert [place for _, place in answers(Recogniser(bundle), [image] * 100)] == ["study", None]
+    recogniser = Recogniser(bundle)
+    assert answers(recogniser, [noisy(image) for _ in range(30)], fps=3) == [(0, "study")]
+    assert recogniser.analysed <= 4
+
+
+def test_any_size_of_the_same_shape_serves_and_another_shape_is_refused(bundle, rooms):
+    for side in (160, 2160):
+        image = cv2.resize(rooms["study"][8], (side, side))
+        assert answers(Recogniser(bundle), [image]) == [(0, "study")]
+    with pytest.raises(HereaboutsError, match="another shape"):
+        Recogniser(bundle).see(0, rooms["study"][8][:200])
+
+
+def test_cells_are_weighted_by_solid_angle():
+    view = View(Lens.from_fov((224, 224), 100, "pinhole"))
+    cosines = view.lens.rays(view.centres_px)[:, 2]
+    assert view.weights == pytest.approx(cosines**3 / (cosines**3).sum(), rel=0.02)
+
+
+def test_what_lies_outside_the_image_circle_is_ignored(bundle, rooms):
+    image = rooms["study"][8]
+    stamped = image.copy()
+    stamped[:25, :25] = stamped[-25:, -25:] = 255
+    one, other = (Recogniser(bundle).reader.read(0, frame) for frame in (image, stamped))
+    assert (one == other).all()

@@ -1,0 +1,64 @@
+import csv
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hereabouts.export.labels import Segment, read_labels, write_labels
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.names import clean_name
+
+WANTED = [Segment(0, 12.5, "café"), Segment(12.5, 75, "elsewhere"), Segment(75, 80, None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,place\n0,12.5,café\n12.5,75,elsewhere\n75,80,\n",
+        "\ufeffStart,END,Place\r\n0,12.5,café\r\n\r\n,,\r\n12.5,75,Elsewhere\r\n75,80",
+        "sep=;\nstart;end;place\n0;12,5;café\n12,5;75;elsewhere\n75;80;\n",
+        "My walk, Monday\n\nstart\tend\tplace\n0\t12.500\tcafé\n12.5\t75\telsewhere\n75\t80\t\n",
+        'note,place,start,end\nx, café ,0:00,0:12.5\n,,1:15,0:01:20\n,elsewhere,"12,5",1:15\n',
+        "start,end,place\n0,12.5,cafe\u0301\n12.5,75,elsewhere\n75,80,\n",
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    (path := tmp_path / "walk.csv").write_bytes(text.encode())
+    assert read_labels(path) == WANTED
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"from,to,room\n0,1,a", "no row names the columns"),
+        (b"start,end,place\n0,soon,a", "line 2: end is 'soon'"),
+        (b"start,end,place\n0,nan,a", "not a number"),
+        (b'start,end,place\n0,"1,200",a', "thousands or decimals"),
+        (b"start,end,place\n0,12,5,a", "more cells"),
+        (b"start,end,place\n5,1,a", "end after the start"),
+        (b"start,end,place\n0,5,a\n4,9,b", "line 3: starts at 4"),
+        (b"start,end,place\n0,5,None", "reserved"),
+        ("start,end,place\n0,5,café".encode("cp1252"), "UTF-8"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, content, words):
+    (path := tmp_path / "walk.csv").write_bytes(content)
+    with pytest.raises(HereaboutsError, match=words):
+        read_labels(path)
+
+
+@given(st.text("=+-@'\",; aé書", min_size=1, max_size=6).filter(str.strip))
+def test_names_come_back_as_written_and_are_never_formulas(tmp_path_factory, text):
+    path, segments = tmp_path_factory.mktemp("t") / "a.csv", [Segment(0, 1, clean_name(text, ""))]
+    write_labels(path, segments)
+    assert read_labels(path) == segments
+    assert list(csv.reader(path.read_text("utf-8").splitlines()))[1][2][0] not in "=+-@"
+
+
+@given(st.text('0123456789,;.:"\n\r\t -eé\0', max_size=40))
+def test_any_text_is_read_or_refused_in_words(tmp_path_factory, text):
+    (path := tmp_path_factory.mktemp("t") / "a.csv").write_bytes(f"start,end,place\n{text}".encode())
+    try:
+        assert all(0 <= segment.start_s < segment.end_s for segment in read_labels(path))
+    except HereaboutsError as error:
+        assert "a.csv" in str(error)

@@ -1,0 +1,52 @@
+"""The import rules of the folders, and the lightness of the device's install."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "models": set(),
+    "device": {"models"},
+    "calibration": {"models", "device"},
+    "export": {"models", "device", "calibration"},
+    "demo": {"models", "device", "calibration", "export"},
+    "cli": {"models", "device", "calibration", "export", "demo"},
+}
+BASE = {"click", "cv2", "msgspec", "numpy", "onnxruntime", "paho"}
+FROM_THE_BOARD = {"gpiozero", "libcamera", "picamera2"}
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{path}: relative import"
+                yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_folders_import_only_downwards(folder):
+    names = list(imports(folder))
+    assert {name[1] for name in names if name[0] == "hereabouts"} <= MAY_IMPORT[folder] | {folder}
+    assert not {"benchmarks", "tests"} & {name[0] for name in names}
+
+
+@pytest.mark.parametrize("folder", ["models", "device"])
+def test_the_device_needs_no_laptop_library(folder):
+    libraries = {name[0] for name in imports(folder)} - sys.stdlib_module_names
+    assert libraries <= BASE | FROM_THE_BOARD | {"hereabouts"}
+
+
+def test_help_loads_no_numerical_library():
+    script = (
+        "import sys; from hereabouts.cli.main import main; main(['--help'], standalone_mode=False);"
+        "sys.exit(any(name in sys.modules for name in ('numpy', 'cv2')))"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0 and "enroll" in result.stdout
