@@ -31,10 +31,10 @@ from hereabouts.models.places.features import Extractor, Features
 from hereabouts.models.places.sight import Sight
 from hereabouts.models.places.view import View, shrunk, working_size
 
-_RECIPE = 1  # raise it whenever the features of a clip would come out differently
+_RECIPE = 2  # raise it whenever the features of a clip would come out differently
 _FRAMES_PER_S = 3.4
 _MOST_FRAMES = 150  # from one clip, spread over all of it
-_LEAST_VIEWS = 120
+_VIEWS = 300  # made of each clip
 _CHECK_FRAMES = 8
 
 
@@ -136,7 +136,7 @@ class Analyser:
         smalls = [small for small in smalls if not sight.blindness(sight.thumbnail(small))]
         if not smalls:
             raise HereaboutsError(f"{clip.recording.path}: shows nothing; it {fault}.")
-        copies = range(max(_LEAST_VIEWS - len(smalls), len(smalls)))
+        copies = range(_VIEWS - len(smalls))
         varied = [self._augment(smalls[index % len(smalls)], rng) for index in copies]
         checked = smalls[:: len(smalls) // _CHECK_FRAMES + 1]
         return Analysis(

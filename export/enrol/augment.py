@@ -9,7 +9,7 @@ from hereabouts.models.places.view import View
 _TILT_DEG = (20, 10, 20)  # pitch, yaw, roll
 # Closer is likelier than farther: people enrol on foot, then sit down or lean in.
 _LOG_ZOOM = (-0.4, 0.8)
-_LOG_CAST = 0.12
+_LOG_CAST = 0.2
 _TABLE_STRIDE = 8
 
 

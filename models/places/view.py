@@ -12,6 +12,9 @@ CELL_PX = 32  # the network's last stride
 _WORKING_PIXELS = 50_000
 _MEAN_LEVEL = 110
 _MAX_GAIN = 12
+# The share of a colour cast that is removed. The rest is kept, as a room's light is a clue too.
+_BALANCE = 0.7
+_LEVELS = np.arange(256, dtype=np.float32)[:, None]
 
 
 def working_size(frame_size: Size) -> Size:
@@ -37,6 +40,7 @@ class View:
         self.grid = self.size[0] // CELL_PX, self.size[1] // CELL_PX
         self.mask = self.lens.mask().astype(np.uint8)
         self._keep = None if self.mask.all() else np.dstack([self.mask * 255] * 3)
+        self._samples = np.flatnonzero(self.mask)[::37]
         live = self.by_cell(self.mask.astype(np.float32), every=True)[:, 0]
         self.cells = np.flatnonzero(live >= min(0.5, live.max()))  # those that see the scene
         self.centres_px = self.by_cell(self.lens.grid())
@@ -57,13 +61,14 @@ class View:
         return rows if every else rows[self.cells]
 
     def exposed(self, small: Image) -> Image:
-        """Bring a frame of the working size to a standard brightness, its dead area to black."""
-        if self._keep is not None:
-            small = cv2.bitwise_and(small, self._keep)
-        level = sum(cv2.sumElems(small)) / (3 * cv2.countNonZero(self.mask))
-        return cv2.LUT(
-            small, self._curves[self._gains[:-1].searchsorted(_MEAN_LEVEL / (level + 1))]
-        )
+        """Even out the brightness and colour cast of a frame of the working size; black the rest."""
+        samples = small.reshape(-1, 3).take(self._samples, axis=0).T.astype(np.float32, order="C") + 1
+        light = np.cbrt((samples**3).mean(1))  # bright surfaces tell the light's colour best
+        balance = (light.min() / light) ** _BALANCE
+        gain = 3 * _MEAN_LEVEL / (samples.mean(1) @ balance)
+        curve = self._curves[self._gains[:-1].searchsorted(gain)]
+        image = cv2.LUT(small, curve[(_LEVELS * balance + 0.5).astype(np.intp)][None])
+        return image if self._keep is None else cv2.bitwise_and(image, self._keep)
 
 
 def _solid_angles(lens: Lens) -> Floats:
