@@ -61,7 +61,7 @@ class Trial:
         clips = find_clips(each.folder / "enroll")
         analyser = Analyser(lens, replace(backbone, scales={}) if exact else backbone)
         keyed = dict(zip(fingerprints(clips), clips, strict=True))
-        self.classes = [analysis.views for _, analysis in analyser.analyse(keyed)]
+        self.classes = [analysis.views for analysis in analyser.analyse(keyed).values()]
         self._seen: dict[object, list[tuple[float, Features]]] = {}
 
     def trained(self, without: Sequence[str] = ()) -> Callable[[], tuple[Head, Rejection]]:

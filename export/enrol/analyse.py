@@ -3,13 +3,15 @@
 import hashlib
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain, cycle, islice
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -21,7 +23,8 @@ from hereabouts.export.clips import Clip
 from hereabouts.export.enrol.augment import Augmenter
 from hereabouts.export.network.graph import Graph
 from hereabouts.export.network.quantise import float_network, int8_network
-from hereabouts.export.progress import progress
+from hereabouts.export.progress import on_all_cores
+from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
@@ -115,60 +118,46 @@ class Analyser:
         self._int8 = Extractor(view, int8_network(backbone))
         self._float = Extractor(view, float_network(backbone))
 
-    def analyse(self, clips: dict[str, Clip]) -> Iterator[tuple[str, Analysis]]:
-        """Yield the analysis of each clip by its fingerprint, decoding others meanwhile."""
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-        try:
-            decoded = pool.map(partial(sample_frames, lens=self._lens), clips.values())
-            for key in progress(clips, "Analysing clips", "clip"):
-                yield key, self._analysis(clips[key], next(decoded), seed=int(key, 16))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def analyse(self, clips: dict[str, Clip]) -> dict[str, Analysis]:
+        """Return the analysis of each clip, by its fingerprint."""
+
+        def work(key: str) -> Analysis:
+            return self._analysis(clips[key], seed=int(key, 16))
+
+        return dict(zip(clips, on_all_cores(work, list(clips), "Analysing clips"), strict=True))
 
     def decoy(self, clip: Clip) -> Features:
         """Return views of a place that is like the clip's and is not: the same, upside down."""
-        frames = [np.ascontiguousarray(small[::-1]) for small in sample_frames(clip, self._lens)]
-        return self._analysis(clip, frames, seed=0).views
+        return self._analysis(clip, seed=0, upside_down=True).views
 
-    def _analysis(self, clip: Clip, smalls: list[Image], seed: int) -> Analysis:
+    def _analysis(self, clip: Clip, seed: int, upside_down: bool = False) -> Analysis:
         sight, rng = self._sight, np.random.default_rng(seed)
-        fault = sight.fault(smalls)
-        smalls = [small for small in smalls if not sight.blindness(sight.thumbnail(small))]
-        if not smalls:
+        size = working_size(self._lens.image_size)
+        frames = []
+        for frame in spread_frames(clip, self._lens, _FRAMES_PER_S, _MOST_FRAMES):
+            image = cv2.flip(frame.image, 0) if upside_down else frame.image
+            frames.append((shrunk(image, size), shrunk(image, (2 * size[0], 2 * size[1]))))
+        if not frames:
+            raise HereaboutsError(
+                f"{clip.recording.path}: its stretches of {clip.place} hold no frame. "
+                "Label a longer one."
+            )
+        fault = sight.fault([small for small, _ in frames])
+        frames = [pair for pair in frames if not sight.blindness(sight.thumbnail(pair[0]))]
+        if not frames:
             raise HereaboutsError(f"{clip.recording.path}: shows nothing; it {fault}.")
-        copies = range(_VIEWS - len(smalls))
-        varied = [self._augment(smalls[index % len(smalls)], rng) for index in copies]
+        smalls = [small for small, _ in frames]
+        varied = (self._augment(*pair, rng) for pair in cycle(frames))
         checked = smalls[:: len(smalls) // _CHECK_FRAMES + 1]
         return Analysis(
-            _features(self._int8, smalls + varied),
+            _features(self._int8, islice(chain(smalls, varied), _VIEWS)),
             _features(self._int8, checked),
             _features(self._float, checked),
             fault or "",
         )
 
 
-def sample_frames(clip: Clip, lens: Lens, most: int = _MOST_FRAMES) -> list[Image]:
-    """Return frames from all through a clip, at the working size."""
-    recording, size, smalls = clip.recording, working_size(lens.image_size), []
-    if isinstance(recording, Photos):
-        for path in clip.files[:: -(-len(clip.files) // most)]:
-            photo = Frame(0, read_photo(path))
-            lens.check_fits(photo.size, path)
-            smalls.append(shrunk(photo.image, size))
-        return smalls
-    for frame in recording.frames(min(_FRAMES_PER_S, most / clip.duration_s)):
-        if clip.holds(frame.t):
-            smalls.append(shrunk(frame.image, size))
-        elif frame.t > clip.stretches_s[-1][1]:
-            break
-    if not smalls:
-        raise HereaboutsError(
-            f"{recording.path}: its stretches of {clip.place} hold no frame. Label a longer one."
-        )
-    return smalls
-
-
-def _features(extract: Extractor, smalls: Sequence[Image]) -> Features:
+def _features(extract: Extractor, smalls: Iterable[Image]) -> Features:
     found = [extract(small)[0] for small in smalls]
     return Features(
         np.array([one.cells for one in found], np.float16),

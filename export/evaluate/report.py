@@ -15,7 +15,7 @@ import numpy as np
 
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.clips import Clip, find_clips
-from hereabouts.export.enrol.analyse import sample_frames
+from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score, stretches
 from hereabouts.export.evaluate.summary import figure_rows, what_to_record
 from hereabouts.export.evaluate.timeline import timeline_figure
@@ -97,7 +97,8 @@ class _Gallery:
                 (view, self._cells(view))
                 for clip in self._clips
                 if clip.place == place
-                for view in sample_frames(clip, self._lens, _VIEWS_COMPARED)
+                for frame in spread_frames(clip, self._lens, 3, _VIEWS_COMPARED)
+                for view in [shrunk(frame.image, self._reader.view.size)]
             ]
         cells = self._cells(small)
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
 from hereabouts.export.labels import Segment, segments_of, write_labels
-from hereabouts.export.progress import progress
+from hereabouts.export.progress import on_all_cores, progress
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import keep_previous
@@ -25,8 +25,6 @@ from hereabouts.models.places.viterbi import Viterbi
 
 PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def open_for(bundle: Bundle, path: Path) -> Recording:
@@ -42,17 +40,6 @@ def shown_frames(recording: Recording, fps: float) -> Iterator[Frame]:
     """Yield frames behind a progress bar."""
     total = min(recording.frame_count, math.ceil(recording.duration_s * fps))
     yield from progress(recording.frames(fps), recording.path.name, "frame", total=total)
-
-
-def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Map over items in threads, which decoding and the network leave free to run."""
-    cv2.setNumThreads(1)
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        with threadpool_limits(1):
-            return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def segment_files(
@@ -79,7 +66,7 @@ def segment_files(
         write_labels(tables[index], segments)
         return segments
 
-    return dict(zip(names, on_all_cores(work, range(len(sources))), strict=True))
+    return dict(zip(names, on_all_cores(work, range(len(sources)), "Segmenting"), strict=True))
 
 
 def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.evaluate.scores import Walk
-from hereabouts.export.evaluate.segment import on_all_cores, open_for, shown_frames
+from hereabouts.export.evaluate.segment import open_for, shown_frames
 from hereabouts.export.labels import Segment, read_labels, segments_of
+from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE, PlaceEvent
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 def play_walks(bundle: Bundle, folder: Path, fps: float = 10) -> list[Walk]:
     """Return each NAME.mp4 or photo folder that has a NAME.csv, with the live answers to it."""
     labelled = labelled_recordings(bundle, folder)
-    answers = on_all_cores(lambda pair: live_answers(bundle, pair[0], fps), labelled)
+    answers = on_all_cores(lambda pair: live_answers(bundle, pair[0], fps), labelled, "Walks")
     return [
         Walk(recording.path, labels, said)
         for (recording, labels), said in zip(labelled, answers, strict=True)
