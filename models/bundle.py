@@ -23,6 +23,10 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 _CHECKSUMS = "checksums.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
+    *(EOFError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError),
+)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,9 +67,12 @@ def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
 
 
 def unpack_arrays(part: bytes) -> dict[str, NDArray[Any]]:
-    with np.load(io.BytesIO(part), allow_pickle=False) as arrays:
-        _check_size(arrays.zip)
-        return dict(arrays)
+    try:
+        with np.load(io.BytesIO(part), allow_pickle=False) as arrays:
+            _check_size(arrays.zip)
+            return dict(arrays)
+    except _DAMAGE as error:
+        raise HereaboutsError(f"Its arrays are damaged ({error}). Export it again.") from error
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:
@@ -95,16 +102,7 @@ def read_bundle(path: Path, remedy: str = "Copy it again, or export a new one.")
         raise HereaboutsError(
             f"{path}: {error.strerror}. Give the file that `hereabouts export` wrote."
         ) from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        msgspec.DecodeError,
-        EOFError,
-        KeyError,
-        OSError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except _DAMAGE as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise HereaboutsError(f"{path}: is damaged or not a bundle ({cause}). {remedy}") from error
 

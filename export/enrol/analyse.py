@@ -1,10 +1,7 @@
 """Turn clips into features of varied views, and keep those so that no clip is analysed twice."""
 
 import hashlib
-import os
-import zipfile
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,15 +13,12 @@ import msgspec
 import numpy as np
 
 from hereabouts.device.files import reading
-from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.photos import read_photo
-from hereabouts.device.sources.recording import Photos
 from hereabouts.export.clips import Clip
 from hereabouts.export.enrol.augment import Augmenter
+from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.network.graph import Graph
 from hereabouts.export.network.quantise import float_network, int8_network
 from hereabouts.export.progress import on_all_cores
-from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
@@ -96,7 +90,7 @@ class Store:
         return self._path(fingerprint).is_file()
 
     def get(self, fingerprint: str) -> Analysis | None:
-        with suppress(OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile):
+        with suppress(OSError, HereaboutsError):
             return Analysis.unpack(self._path(fingerprint).read_bytes())
         return None  # a damaged one is made again
 

@@ -14,9 +14,9 @@ from hereabouts.models.bundle import pack_arrays
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.head import Head
 
-_TRIAL_VIEWS = 400
+_TRIAL_VIEWS = 800
 # Places that overlap are no strangers to each other, and must not set the bar for all.
-_STRANGER_LEVELS = (-0.45, -0.38)
+_STRANGER_LEVELS = (-0.44, -0.35)
 _ALIKE_WITHIN = 0.125
 
 
@@ -34,17 +34,18 @@ def train_places(
     graph = fit_head(classes, embedding)
     head = Head(embedding, int8_network(graph))
     # Leave each class out in turn: to all the others, its views are those of a stranger.
-    as_strangers, gaps = [], []
+    levels, gaps = [], []
     for index, views in enumerate(classes):
         trial = sample_views(views, max(_TRIAL_VIEWS // len(classes), 8))
         familiarity = np.array([head(trial[view]).familiarity for view in range(len(trial))])
         gaps.append(np.median(familiarity[:, [index]] - familiarity, axis=0))
-        as_strangers.append(np.delete(familiarity, index, axis=1).max(1))
-    level = np.clip(np.median(np.concatenate(as_strangers)), *_STRANGER_LEVELS)
+        levels.append(np.median(np.delete(familiarity, index, axis=1).max(1)))
     apart = (np.array(gaps) + np.transpose(gaps)) / 2
     pairs = [(a, b) for a, b in np.argwhere(apart < _ALIKE_WITHIN).tolist() if a < b]
     parts = {
         "places.graph": pack_graph(graph),
-        "places.npz": pack_arrays({**vars(embedding), "stranger_level": level}),
+        "places.npz": pack_arrays(
+            {**vars(embedding), "stranger_levels": np.clip(levels, *_STRANGER_LEVELS)}
+        ),
     }
     return Trained(parts, sorted(pairs, key=lambda pair: apart[pair]))

@@ -1,15 +1,9 @@
 """Cut whole recordings into visits."""
 
 import math
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
-
-import cv2
-from threadpoolctl import threadpool_limits
 
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
@@ -24,7 +18,6 @@ from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
 from hereabouts.models.places.viterbi import Viterbi
 
 PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
-
 
 
 def open_for(bundle: Bundle, path: Path) -> Recording:

@@ -16,6 +16,7 @@ class Scores:
 
     familiarity: Floats  # minus half the mean squared distance from a cell to the class's nearest
     logits: Floats
+    novelty: float  # half of how far the descriptors' mean square exceeds the home's
 
 
 @dataclass(frozen=True)
@@ -29,5 +30,6 @@ class Head:
         logits = self.network.decode("logits", out["logits"][0, 0])
         nearest = out["nearness"].reshape(len(cells), len(logits), -1)
         nearness = self.network.decode("nearness", nearest.max(2))
-        nearness -= 0.5 * np.einsum("ij,ij->i", cells, cells)[:, None]
-        return Scores(self.embedding.cell_weights @ nearness, logits)
+        weights = self.embedding.cell_weights
+        half_square = 0.5 * float(weights @ np.einsum("ij,ij->i", cells, cells))
+        return Scores(weights @ nearness - half_square, logits, half_square - 0.5)

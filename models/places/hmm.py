@@ -6,11 +6,13 @@ import numpy as np
 
 from hereabouts.models.arrays import Floats
 
-MEAN_STAY_S = 6.0
+MEAN_STAY_S = 60.0
 GLANCE_S = 1.0  # a look this short changes nothing
 FORGET_AFTER_S = 2.5  # with no evidence
-SWITCH_BELOW = 0.25  # belief in the present answer
+SWITCH_BELOW = 0.18  # belief in the present answer
 FIRST_ANSWER_ABOVE = 0.9
+# People look down at a plate or a phone, so keeping a place takes less than entering it.
+LOYALTY_NATS_PER_S = 4.5
 
 
 def transition(elapsed_s: float, states: int) -> tuple[float, float]:
@@ -25,10 +27,13 @@ def counts_for_s(elapsed_s: float) -> float:
 
 
 class Filter:
-    """Gives an answer from the evidence so far; it looks at no future frame."""
+    """Gives an answer from the evidence so far; it looks at no future frame.
 
-    def __init__(self, states: int) -> None:
-        self._states = states
+    The last state is `elsewhere`.
+    """
+
+    def __init__(self, states: int, loyalty: float = LOYALTY_NATS_PER_S) -> None:
+        self._states, self._loyalty = states, loyalty
         self.reset()
 
     def reset(self) -> None:
@@ -44,6 +49,8 @@ class Filter:
     def update(self, t: float, evidence: Floats) -> None:
         """Take log-likelihoods for each second, of a frame captured at `t`."""
         elapsed_s, self.last_s = t - self.last_s, t
+        if self.answer == evidence[:-1].argmax():
+            evidence = np.append(evidence[:-1], evidence[-1] - self._loyalty)
         stay, move = transition(elapsed_s, self._states)
         weights = np.exp((evidence - evidence.max()) * counts_for_s(elapsed_s))
         weights = weights * (move + (stay - move) * self.belief)

@@ -26,7 +26,7 @@ _REFRESH_AFTER_S = 3.0  # even if the picture seems the same
 def place_parts(bundle: Bundle, network: Network) -> tuple[Head, Rejection]:
     """Return the head and rejection of a bundle or a home, on this form of its network."""
     arrays = unpack_arrays(bundle.part("places.npz"))
-    rejection = Rejection(len(bundle.manifest.places), float(arrays.pop("stranger_level")))
+    rejection = Rejection(len(bundle.manifest.places), arrays.pop("stranger_levels"))
     return Head(Embedding(**arrays), network), rejection
 
 

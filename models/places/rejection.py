@@ -1,7 +1,8 @@
 """Turn scores into evidence for each place and for `elsewhere`, with no negative footage.
 
 Scores are in units of squared descriptor distance, and descriptors have unit length on average.
-The constants were chosen once, on the development sets in docs/figures/places.md.
+The levels that they are held against come from each home's enrolment; the constants here were
+chosen once, on the development sets of docs/figures/places.md.
 """
 
 from collections import Counter, deque
@@ -11,13 +12,13 @@ import numpy as np
 from hereabouts.models.arrays import Floats
 from hereabouts.models.places.head import Scores
 
-NATS_PER_S = 170.0  # of evidence, for each unit of score
-HEAD_WEIGHT = 0.01  # of a logit
-HEAD_LEAD_WEIGHT = 0.003
-STRANGE_BELOW = 0.015
-LEAD_NEEDED = -0.01
-LEAD_SLOPE = 0.35
-VARIATION_WEIGHT = 0.04
+NATS_PER_S = 250.0  # of evidence, for each unit of score
+HEAD_WEIGHT = 0.014  # of a logit
+STRANGE_BELOW = -0.015
+NOVELTY_WEIGHT = 0.55
+LEAD_SLOPE = 0.65
+OWN_LEVEL_SHARE = 0.3
+VARIATION_WEIGHT = 0.03
 VARIATION_WINDOW_S = 2.05  # three frames at 1 fps
 
 
@@ -36,23 +37,24 @@ class Votes:
 
 
 class Rejection:
-    """`stranger_level` is how familiar a place's views usually are to the best of the others."""
+    """`stranger_levels` tells, by class, how familiar its views are to the best of the others."""
 
-    def __init__(self, places: int, stranger_level: float) -> None:
-        self._places, self._stranger_level = places, stranger_level
+    def __init__(self, places: int, stranger_levels: Floats) -> None:
+        self._places, self._level = places, float(np.median(stranger_levels))
+        self._own_levels = OWN_LEVEL_SHARE * (stranger_levels - self._level)
         self._votes = Votes()
 
     def evidence(self, t: float, scores: Scores) -> Floats:
         """Return log-likelihoods for each second, of the places and then `elsewhere`."""
-        familiarity = scores.familiarity - self._stranger_level
-        second, first = np.sort(scores.logits)[-2:]
-        sureness = min(first - second, 4.0) - 1.5
-        classes = familiarity + HEAD_WEIGHT * (scores.logits - first) + HEAD_LEAD_WEIGHT * sureness
-        # A view of a kind that the runner-up knows well, such as one more corridor, would match
-        # closely in its true place, so it needs a clear lead. A novel view needs only a slight one.
+        familiarity = scores.familiarity - self._level
+        classes = familiarity + HEAD_WEIGHT * (scores.logits - scores.logits.max())
+        best = int(classes.argmax())
+        # Elsewhere is where nothing is familiar, the more so in colours that the home lacks.
+        strange = STRANGE_BELOW + NOVELTY_WEIGHT * max(scores.novelty, 0)
+        # Or where the view is of a kind that the runner-up knows well, such as one more corridor:
+        # in its true place, such a view would match far better still.
         runner_up = np.sort(familiarity)[-2]
-        elsewhere = max(STRANGE_BELOW, runner_up + LEAD_NEEDED + LEAD_SLOPE * runner_up)
-        elsewhere += VARIATION_WEIGHT * self._votes.variation(t, int(classes.argmax()))
-        elsewhere = classes[self._places :].max(initial=elsewhere)
-        states = np.append(classes[: self._places], elsewhere)
+        unspecific = runner_up + LEAD_SLOPE * (runner_up - self._own_levels[best])
+        elsewhere = max(strange, unspecific) + VARIATION_WEIGHT * self._votes.variation(t, best)
+        states = np.append(classes[: self._places], classes[self._places :].max(initial=elsewhere))
         return NATS_PER_S * (states - states.max())

@@ -61,8 +61,10 @@ class View:
         return rows if every else rows[self.cells]
 
     def exposed(self, small: Image) -> Image:
-        """Even out the brightness and colour cast of a frame of the working size; black the rest."""
-        samples = small.reshape(-1, 3).take(self._samples, axis=0).T.astype(np.float32, order="C") + 1
+        """Even out the brightness and colour cast of a small frame, and black its dead area."""
+        samples = (
+            small.reshape(-1, 3).take(self._samples, axis=0).T.astype(np.float32, order="C") + 1
+        )
         light = np.cbrt((samples**3).mean(1))  # bright surfaces tell the light's colour best
         balance = (light.min() / light) ** _BALANCE
         gain = 3 * _MEAN_LEVEL / (samples.mean(1) @ balance)

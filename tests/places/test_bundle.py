@@ -31,7 +31,9 @@ def test_tflite_gives_onnx_answers(demo, tmp_path):
     pytest.importorskip("ai_edge_litert")
     export_bundle(demo / "home", tmp_path / "lite.zip", "tflite")
     onnx, lite = (
-        command("segment", path, demo / "walks/walk.mp4", "-o", tmp_path / f"{path.stem}.csv").stdout
+        command(
+            "segment", path, demo / "walks/walk.mp4", "-o", tmp_path / f"{path.stem}.csv"
+        ).stdout
         for path in (demo / "home.zip", tmp_path / "lite.zip")
     )
     assert "kitchen" in onnx and onnx == lite
@@ -40,7 +42,10 @@ def test_tflite_gives_onnx_answers(demo, tmp_path):
 
 @pytest.mark.parametrize(
     ("part", "tensor", "words"),
-    [("backbone.graph", "blocks.1.0", "network disagrees"), ("places.graph", "cells", "answer on only")],
+    [
+        ("backbone.graph", "blocks.1.0", "network disagrees"),
+        ("places.graph", "cells", "answer on only"),
+    ],
 )
 def test_a_bundle_that_disagrees_with_float_is_refused(copy, part, tensor, words):
     home = read_home(copy / "home")
@@ -56,7 +61,10 @@ def test_a_bundle_that_disagrees_with_float_is_refused(copy, part, tensor, words
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(0, 255), st.booleans())
 def test_a_damaged_bundle_is_refused_or_whole(bundle, tmp_path_factory, where, byte, cut):
-    small, path = Bundle(bundle.manifest, {"part": b"weights"}), tmp_path_factory.mktemp("b") / "b.zip"
+    small, path = (
+        Bundle(bundle.manifest, {"part": b"weights"}),
+        tmp_path_factory.mktemp("b") / "b.zip",
+    )
     write_bundle(small, path)
     content = path.read_bytes()
     at = int(where * len(content))
@@ -88,6 +96,6 @@ def test_an_oversized_bundle_is_refused_unread(demo, monkeypatch):
 
 
 def test_a_pickle_in_a_bundle_is_not_loaded(bundle):
-    np.savez(buffer := io.BytesIO(), stranger_level=np.array([print], object))
+    np.savez(buffer := io.BytesIO(), stranger_levels=np.array([print], object))
     with pytest.raises(HereaboutsError, match="damaged"):
         Recogniser(Bundle(bundle.manifest, {**bundle.parts, "places.npz": buffer.getvalue()}))

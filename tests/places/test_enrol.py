@@ -57,7 +57,9 @@ def test_elsewhere_footage_is_used_and_is_no_place(copy, rooms):
     assert bundle.manifest.places == ("kitchen", "living room")
     recogniser = Recogniser(bundle)
     evidence = recogniser.reader.read(0, rooms["study"][8])
-    scores = recogniser.reader.head(recogniser.reader.extractor(cv2.resize(rooms["study"][8], (224, 224)))[0])
+    scores = recogniser.reader.head(
+        recogniser.reader.extractor(cv2.resize(rooms["study"][8], (224, 224)))[0]
+    )
     assert scores.familiarity.argmax() == evidence.argmax() == 2
 
 
@@ -75,10 +77,16 @@ def test_fifty_unequal_classes_are_told_apart(bundle):
     cells, scenes = rng.normal(size=(50, 9, sum(GROUPS.values()))), rng.normal(size=(50, 960))
 
     def views(index, count):
-        return Features(*(rng.normal(a[index], 0.7, (count, *a.shape[1:])) for a in (cells, scenes)))[:]
+        return Features(
+            *(rng.normal(a[index], 0.7, (count, *a.shape[1:])) for a in (cells, scenes))
+        )[:]
 
-    parts = train_places([views(index, 200 if index == 0 else 8) for index in range(50)], weights).parts
-    head, _ = place_parts(Bundle(bundle.manifest, parts), int8_network(unpack_graph(parts["places.graph"])))
+    parts = train_places(
+        [views(index, 200 if index == 0 else 8) for index in range(50)], weights
+    ).parts
+    head, _ = place_parts(
+        Bundle(bundle.manifest, parts), int8_network(unpack_graph(parts["places.graph"]))
+    )
     for index in range(50):
         scores = head(views(index, 1)[0])
         assert scores.familiarity.argmax() == scores.logits.argmax() == index
@@ -89,10 +97,17 @@ def test_poor_clips_and_look_alikes_are_named(copy, rooms):
     assert enrol(clips, copy / "home", fov_deg=160).advice == []
     write_video(clips / "brief.mp4", rooms["elsewhere"][:8])
     write_video(clips / "dim.mp4", [image[::-1] // 9 for image in rooms["kitchen"]])
-    write_video(clips / "smeared.mp4", [cv2.blur(image[::-1], (15, 15)) for image in rooms["study"]])
+    write_video(
+        clips / "smeared.mp4", [cv2.blur(image[::-1], (15, 15)) for image in rooms["study"]]
+    )
     write_video(clips / "twin.mp4", [image[:, ::-1].copy() for image in rooms["living room"]])
     advice = "\n".join(enrol(clips, copy / "home", fov_deg=160).advice)
-    for words in ("brief.mp4: is too short", "dim.mp4: is dark", "smeared.mp4: is blurred", "living room and twin look alike"):
+    for words in (
+        "brief.mp4: is too short",
+        "dim.mp4: is dark",
+        "smeared.mp4: is blurred",
+        "living room and twin look alike",
+    ):
         assert words in advice
     assert advice.count("\n") == 3
 
@@ -112,9 +127,18 @@ def cut_off(clips, rooms):
         (lambda clips, _: (clips / "notes.mp4").write_text("hello"), "notes.mp4: is"),
         (lambda clips, _: (clips / "study.mp4").rename(clips / "Unknown.mp4"), "reserved"),
         (lambda clips, _: (clips / "study.mp4").rename(clips / "Kitchen.mov"), "clashes"),
-        (lambda clips, r: write_video(clips / "wide.mp4", [r["study"][0][:180]] * 4), "another shape"),
-        (lambda clips, r: write_video(clips / "night.mp4", [0 * r["study"][0]] * 4), "night.mp4: shows nothing"),
-        (lambda clips, _: (clips / "study.csv").write_text("start,end,place\n0,900,a"), "study.csv, line 2"),
+        (
+            lambda clips, r: write_video(clips / "wide.mp4", [r["study"][0][:180]] * 4),
+            "another shape",
+        ),
+        (
+            lambda clips, r: write_video(clips / "night.mp4", [0 * r["study"][0]] * 4),
+            "night.mp4: shows nothing",
+        ),
+        (
+            lambda clips, _: (clips / "study.csv").write_text("start,end,place\n0,900,a"),
+            "study.csv, line 2",
+        ),
     ],
 )
 def test_bad_clips_are_named_and_the_home_is_untouched(copy, rooms, spoil, words):
@@ -142,11 +166,24 @@ def test_a_damaged_analysis_is_made_again(copy):
 def test_no_way_to_the_weights_says_how_to_bring_them(copy):
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
-        hub = {"HF_HOME": str(copy / "hub"), "HF_HUB_CACHE": str(copy / "hub"), "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}"}
+        hub = {
+            "HF_HOME": str(copy / "hub"),
+            "HF_HUB_CACHE": str(copy / "hub"),
+            "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}",
+        }
         result = subprocess.run(
-            [sys.executable, "-c", "from hereabouts.cli.main import main; main()", "enroll", "clips", "-o", "new"],
+            [
+                sys.executable,
+                "-c",
+                "from hereabouts.cli.main import main; main()",
+                "enroll",
+                "clips",
+                "-o",
+                "new",
+            ],
             cwd=copy,
-            env={key: value for key, value in os.environ.items() if key != "HEREABOUTS_WEIGHTS"} | hub,
+            env={key: value for key, value in os.environ.items() if key != "HEREABOUTS_WEIGHTS"}
+            | hub,
             capture_output=True,
             text=True,
         )

@@ -60,7 +60,9 @@ def test_figures_agree_with_the_independent_scorer(data, tmp_path_factory, label
 
 def test_evaluate_scores_what_run_says(demo):
     walk = demo / "walks/walk.mp4"
-    events = map(json.loads, command("run", demo / "home.zip", "--source", walk).stdout.splitlines())
+    events = map(
+        json.loads, command("run", demo / "home.zip", "--source", walk).stdout.splitlines()
+    )
     labels = read_labels(walk.with_suffix(".csv"))
     changes = [(event["t"], event["place"]) for event in events if event["type"] == "place"]
     wanted = vars(score([Walk(walk, labels, segments_of(changes, labels[-1].end_s))]))
@@ -78,7 +80,10 @@ def test_the_report_in_a_browser(demo, rooms, tmp_path):
     write_video(tmp_path / f"walks/{name}.mp4", rooms["kitchen"][:20] + rooms["study"][:20])
     (tmp_path / f"walks/{name}.csv").write_text("start,end,place\n0,5,kitchen\n5,10,Living Room\n")
     page_file = tmp_path / "report.html"
-    assert command("evaluate", demo / "home.zip", tmp_path / "walks", "--report", page_file).exit_code == 0
+    assert (
+        command("evaluate", demo / "home.zip", tmp_path / "walks", "--report", page_file).exit_code
+        == 0
+    )
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         fetched = []
@@ -93,10 +98,14 @@ def test_the_report_in_a_browser(demo, rooms, tmp_path):
 
 def test_segment_marks_the_dark_and_works_on_several_files(demo, rooms, tmp_path):
     dark = [0 * rooms["study"][0]] * 16
-    one = write_video(tmp_path / "one.mp4", rooms["kitchen"][:20] + dark + rooms["study"][:12] + dark)
+    one = write_video(
+        tmp_path / "one.mp4", rooms["kitchen"][:20] + dark + rooms["study"][:12] + dark
+    )
     two = write_video(tmp_path / "two.mp4", rooms["study"][:12] + dark[:4] + rooms["study"][12:20])
     (tmp_path / "one.csv").write_text("my labels")
-    result = command("segment", demo / "home.zip", one, two, "-o", tmp_path, "--timeline", tmp_path / "t.png")
+    result = command(
+        "segment", demo / "home.zip", one, two, "-o", tmp_path, "--timeline", tmp_path / "t.png"
+    )
     found = read_labels(tmp_path / "one.csv")
     assert [segment.place for segment in found] == ["kitchen", None, "study", None]
     assert [segment.end_s for segment in found] == pytest.approx([5, 9, 12, 16], abs=0.3)
@@ -110,8 +119,12 @@ def test_segment_times_lifelog_photos_by_exif(demo, rooms, tmp_path):
     for index, (place, minute) in enumerate(zip(places, [0, 1, 2, 3, 4, 40, 41], strict=True)):
         exif = Image.Exif()
         exif[306] = f"2027:01:01 09:{minute:02}:00"
-        Image.fromarray(rooms[place][index][..., ::-1]).save(tmp_path / f"{9 - index}.jpg", exif=exif)
-    assert command("segment", demo / "home.zip", tmp_path, "-o", tmp_path / "day.csv").exit_code == 0
+        Image.fromarray(rooms[place][index][..., ::-1]).save(
+            tmp_path / f"{9 - index}.jpg", exif=exif
+        )
+    assert (
+        command("segment", demo / "home.zip", tmp_path, "-o", tmp_path / "day.csv").exit_code == 0
+    )
     assert read_labels(tmp_path / "day.csv") == segments_of(
         [(0, "kitchen"), (180, "study"), (540, None), (2400, "living room")], 2461
     )
@@ -133,5 +146,7 @@ def test_real_sets_stay_above_the_better_peer(data, tmp_path, name, least):
     folder = data / "places" / name
     command("enroll", folder / "enroll", "-o", tmp_path / "home")
     command("export", tmp_path / "home", "-o", tmp_path / "home.zip")
-    figures = json.loads(command("evaluate", tmp_path / "home.zip", folder / "walks", "--json").stdout)
+    figures = json.loads(
+        command("evaluate", tmp_path / "home.zip", folder / "walks", "--json").stdout
+    )
     assert figures["accuracy"] > least and figures["changes_per_true_change"] <= 1.5

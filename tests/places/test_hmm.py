@@ -43,7 +43,7 @@ def feed(model, rows):
 
 @given(steps)
 def test_belief_matches_enumeration(rows):
-    feed(live := hmm.Filter(3), rows)
+    feed(live := hmm.Filter(3, loyalty=0), rows)
     wanted = np.zeros(3)
     for path, log in log_chances(rows).items():
         wanted[path[-1]] += np.exp(log)
@@ -82,6 +82,14 @@ def test_a_new_place_takes_one_second_at_any_rate(fps, states):
         if live.answer == 1:
             break
     assert frame - arrival == round(fps)
+
+
+def test_a_doubtful_view_keeps_a_place_but_does_not_enter_it():
+    for start, wanted in [(0, 0), (2, 2)]:
+        live = hmm.Filter(3)
+        for t in range(60):
+            live.update(t, sure(start) if t < 3 else np.array([-2.0, -20, 0]))
+        assert live.answer == wanted
 
 
 def test_sparse_photos_each_get_their_own_answer():

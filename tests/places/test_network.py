@@ -41,7 +41,11 @@ def test_every_format_computes_the_definition(kernel, stride, depthwise, relu):
     graph = unpack_graph(pack_graph(calibrated(graph, [{"x": x}])))
     wanted = 2 * reference(conv, x)
     lite = Network(open_backend("tflite", tflite_file(graph)), graph.scales)
-    for network, tolerance in [(float_network(graph), 1e-5), (int8_network(graph), 0.03), (lite, 0.03)]:
+    for network, tolerance in [
+        (float_network(graph), 1e-5),
+        (int8_network(graph), 0.03),
+        (lite, 0.03),
+    ]:
         found = network.decode("twice", network.run({"x": x})["twice"])
         assert np.abs(found - wanted).max() < tolerance * np.abs(wanted).max()
 
@@ -81,7 +85,9 @@ def test_the_float_network_gives_timms_output(graph):
     rgb = (rgb - model.pretrained_cfg["mean"]) / model.pretrained_cfg["std"]
     ours = float_network(graph).run({"image": picture})
     with torch.no_grad():
-        x = model.blocks[0](model.bn1(model.conv_stem(torch.tensor(rgb).float().permute(2, 0, 1)[None])))
+        x = model.blocks[0](
+            model.bn1(model.conv_stem(torch.tensor(rgb).float().permute(2, 0, 1)[None]))
+        )
         for name, stage in zip(MAPS, model.blocks[1:], strict=True):
             x = stage(x)
             assert ours[name] == pytest.approx(x[0].permute(1, 2, 0).numpy(), abs=2e-3)

@@ -57,7 +57,9 @@ def test_names_come_back_as_written_and_are_never_formulas(tmp_path_factory, tex
 
 @given(st.text('0123456789,;.:"\n\r\t -eé\0', max_size=40))
 def test_any_text_is_read_or_refused_in_words(tmp_path_factory, text):
-    (path := tmp_path_factory.mktemp("t") / "a.csv").write_bytes(f"start,end,place\n{text}".encode())
+    (path := tmp_path_factory.mktemp("t") / "a.csv").write_bytes(
+        f"start,end,place\n{text}".encode()
+    )
     try:
         assert all(0 <= segment.start_s < segment.end_s for segment in read_labels(path))
     except HereaboutsError as error:
