@@ -12,7 +12,7 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
 
 MAX_TABLE_BYTES = 20 * 2**20
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA = re.compile(r"'*[=+\-@]")  # or text that would read back as an escaped one
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
@@ -28,7 +28,7 @@ class Row:
 
     def text(self, column: str) -> str:
         text = self.cells[column]
-        return text[1:] if text[:1] == "'" and text[1:].startswith(_FORMULA_STARTS) else text
+        return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
     def number(self, column: str) -> float:
         text = self.cells[column].replace("\N{MINUS SIGN}", "-")
@@ -78,7 +78,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
         writer.writerow(columns)
         for row in rows:
             writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
                 for cell in row
             )
 

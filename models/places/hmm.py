@@ -46,11 +46,16 @@ class Filter:
     def unsettled(self) -> bool:
         return self._doubted_s is not None
 
+    def loyal(self, evidence: Floats) -> Floats:
+        """Return the evidence with less for `elsewhere`, if the answer is still the best place."""
+        if self.answer != evidence[:-1].argmax():
+            return evidence
+        return np.append(evidence[:-1], evidence[-1] - self._loyalty)
+
     def update(self, t: float, evidence: Floats) -> None:
         """Take log-likelihoods for each second, of a frame captured at `t`."""
         elapsed_s, self.last_s = t - self.last_s, t
-        if self.answer == evidence[:-1].argmax():
-            evidence = np.append(evidence[:-1], evidence[-1] - self._loyalty)
+        evidence = self.loyal(evidence)
         stay, move = transition(elapsed_s, self._states)
         weights = np.exp((evidence - evidence.max()) * counts_for_s(elapsed_s))
         weights = weights * (move + (stay - move) * self.belief)

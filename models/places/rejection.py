@@ -5,6 +5,7 @@ The levels that they are held against come from each home's enrolment; the const
 chosen once, on the development sets of docs/figures/places.md.
 """
 
+import math
 from collections import Counter, deque
 
 import numpy as np
@@ -13,10 +14,12 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.places.head import Scores
 
 NATS_PER_S = 250.0  # of evidence, for each unit of score
-HEAD_WEIGHT = 0.014  # of a logit
-STRANGE_BELOW = -0.015
+HEAD_WEIGHT = 0.01  # of a logit
+STRANGE_BELOW = -0.008
 NOVELTY_WEIGHT = 0.55
-LEAD_SLOPE = 0.65
+LEAD_SLOPE = 0.5
+FALL_ALLOWED = 0.1
+PEAK_FADES_S = 90.0
 OWN_LEVEL_SHARE = 0.3
 VARIATION_WEIGHT = 0.03
 VARIATION_WINDOW_S = 2.05  # three frames at 1 fps
@@ -36,13 +39,26 @@ class Votes:
         return 1 - max(Counter(vote for _, vote in self._votes).values()) / len(self._votes)
 
 
+class Peak:
+    """The best familiarity that was kept up for a moment, fading as time passes."""
+
+    def __init__(self) -> None:
+        self._last_s, self._smooth, self._peak = -math.inf, 0.0, 0.0
+
+    def update(self, t: float, familiarity: float) -> float:
+        elapsed_s, self._last_s = t - self._last_s, t
+        self._smooth = familiarity + (self._smooth - familiarity) * math.exp(-elapsed_s)
+        self._peak = max(self._smooth, self._peak * math.exp(-elapsed_s / PEAK_FADES_S))
+        return self._peak
+
+
 class Rejection:
     """`stranger_levels` tells, by class, how familiar its views are to the best of the others."""
 
     def __init__(self, places: int, stranger_levels: Floats) -> None:
         self._places, self._level = places, float(np.median(stranger_levels))
         self._own_levels = OWN_LEVEL_SHARE * (stranger_levels - self._level)
-        self._votes = Votes()
+        self._votes, self._peak = Votes(), Peak()
 
     def evidence(self, t: float, scores: Scores) -> Floats:
         """Return log-likelihoods for each second, of the places and then `elsewhere`."""
@@ -55,6 +71,8 @@ class Rejection:
         # in its true place, such a view would match far better still.
         runner_up = np.sort(familiarity)[-2]
         unspecific = runner_up + LEAD_SLOPE * (runner_up - self._own_levels[best])
-        elsewhere = max(strange, unspecific) + VARIATION_WEIGHT * self._votes.variation(t, best)
+        # Or where familiarity is far below what the places have just been reaching.
+        fallen = self._peak.update(t, familiarity[best]) - FALL_ALLOWED
+        elsewhere = max(strange, unspecific, fallen) + VARIATION_WEIGHT * self._votes.variation(t, best)
         states = np.append(classes[: self._places], classes[self._places :].max(initial=elsewhere))
         return NATS_PER_S * (states - states.max())

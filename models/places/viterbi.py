@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hereabouts.models.arrays import Floats
-from hereabouts.models.places.hmm import counts_for_s, transition
+from hereabouts.models.places.hmm import LOYALTY_NATS_PER_S, Filter, counts_for_s, transition
 
 # Capped so, a glance cannot earn the price of going to a place and back.
 MOST_NATS_PER_S = 6.0
@@ -22,7 +22,8 @@ class _Visit:
 class Viterbi:
     """Each state keeps its best path as a chain of visits, so memory grows only with changes."""
 
-    def __init__(self, states: int) -> None:
+    def __init__(self, states: int, loyalty: float = LOYALTY_NATS_PER_S) -> None:
+        self._live = Filter(states, loyalty)  # tells which place there is to be loyal to
         self._scores = np.zeros(states)
         self._since_s = np.zeros(states)  # when the best path to each state entered it
         self._before = np.full(states, None, object)  # and the visit that it came from
@@ -39,6 +40,8 @@ class Viterbi:
             enters = self._scores < entering
             self._before[enters] = self._best()
             self._since_s[enters], self._scores[enters] = t, entering
+        self._live.update(t, evidence)
+        evidence = self._live.loyal(evidence)
         capped = np.maximum(evidence - evidence.max(), -MOST_NATS_PER_S)
         self._scores += capped * counts_for_s(elapsed_s)
 

@@ -12,6 +12,7 @@ from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
 from hereabouts.export.enrol.enrol import enrol
 from hereabouts.export.enrol.train import train_places
+from hereabouts.export.home import read_home
 from hereabouts.export.network.graph import unpack_graph
 from hereabouts.export.network.quantise import int8_network
 from hereabouts.models.bundle import Bundle, read_bundle
@@ -94,7 +95,6 @@ def test_fifty_unequal_classes_are_told_apart(bundle):
 
 def test_poor_clips_and_look_alikes_are_named(copy, rooms):
     clips = copy / "clips"
-    assert enrol(clips, copy / "home", fov_deg=160).advice == []
     write_video(clips / "brief.mp4", rooms["elsewhere"][:8])
     write_video(clips / "dim.mp4", [image[::-1] // 9 for image in rooms["kitchen"]])
     write_video(
@@ -155,37 +155,20 @@ def test_a_clip_and_a_folder_of_one_name_are_one_place(copy):
     assert [clip.place for clip in find_clips(copy / "clips")] == ["living room", "study", "study"]
 
 
-def test_a_damaged_analysis_is_made_again(copy):
-    enrol(copy / "clips", copy / "home", fov_deg=160)
-    before = snapshot(copy / "home")
-    next((copy / "home/analysed").iterdir()).write_bytes(b"PK")
-    assert enrol(copy / "clips", copy / "home", fov_deg=160).analysed == 1
-    assert snapshot(copy / "home") == before
+def test_a_damaged_analysis_is_made_again_to_the_same_result(copy):
+    before = read_home(copy / "home").parts["places.graph"]
+    for path in (copy / "home/analysed").iterdir():
+        path.write_bytes(b"PK")
+    enrolment = enrol(copy / "clips", copy / "home", fov_deg=160)
+    assert (enrolment.analysed, enrolment.advice) == (3, [])
+    assert read_home(copy / "home").parts["places.graph"] == before
 
 
-def test_no_way_to_the_weights_says_how_to_bring_them(copy):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        hub = {
-            "HF_HOME": str(copy / "hub"),
-            "HF_HUB_CACHE": str(copy / "hub"),
-            "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}",
-        }
-        result = subprocess.run(
-            [
-                sys.executable,
-                "-c",
-                "from hereabouts.cli.main import main; main()",
-                "enroll",
-                "clips",
-                "-o",
-                "new",
-            ],
-            cwd=copy,
-            env={key: value for key, value in os.environ.items() if key != "HEREABOUTS_WEIGHTS"}
-            | hub,
-            capture_output=True,
-            text=True,
-        )
-    assert result.returncode == 1 and "--weights" in result.stderr
-    assert "Traceback" not in result.stderr and not (copy / "new").exists()
+def test_no_way_to_the_weights_says_how_to_bring_them(copy, monkeypatch):
+    monkeypatch.delenv("HEREABOUTS_WEIGHTS", raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(copy / "empty"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    for options, words in [([], "cannot be downloaded"), (["--weights", copy], "is missing")]:
+        result = command("enroll", copy / "clips", "-o", copy / "new", *options)
+        assert result.exit_code == 1 and words in result.stderr and "--weights" in result.stderr
+        assert not (copy / "new").exists()

@@ -52,7 +52,7 @@ def test_belief_matches_enumeration(rows):
 
 @given(steps)
 def test_viterbi_finds_a_likeliest_path(rows):
-    times = feed(viterbi := Viterbi(3), rows)
+    times = feed(viterbi := Viterbi(3, loyalty=0), rows)
     path = tuple([state for start, state in viterbi.path() if start <= t][-1] for t in times)
     chances = log_chances(rows, -MOST_NATS_PER_S)
     assert chances[path] == pytest.approx(max(chances.values()), abs=1e-9)

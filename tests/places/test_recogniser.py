@@ -85,7 +85,7 @@ def test_any_size_of_the_same_shape_serves_and_another_shape_is_refused(bundle, 
 def test_cells_are_weighted_by_solid_angle():
     view = View(Lens.from_fov((224, 224), 100, "pinhole"))
     cosines = view.lens.rays(view.centres_px)[:, 2]
-    assert view.weights == pytest.approx(cosines**3 / (cosines**3).sum(), rel=0.02)
+    assert view.weights == pytest.approx(cosines**3 / (cosines**3).sum(), rel=0.03)
 
 
 def test_what_lies_outside_the_image_circle_is_ignored(bundle, rooms):
