@@ -72,7 +72,7 @@ def unpack_arrays(part: bytes) -> dict[str, NDArray[Any]]:
             _check_size(arrays.zip)
             return dict(arrays)
     except _DAMAGE as error:
-        raise HereaboutsError(f"Its arrays are damaged ({error}). Export it again.") from error
+        raise HereaboutsError("Its arrays are damaged. Export it again.") from error
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:

@@ -39,7 +39,7 @@ class Peer:
         views = [
             [self._pooled(frame.image) for frame in clip.recording.frames(10)] for clip in clips
         ]
-        rows = np.concatenate(views)
+        rows: Floats = np.concatenate(views)
         self._centre = rows.mean(0)
         labels = np.repeat(np.arange(len(views)), [len(group) for group in views])
         head = LogisticRegression(C=30, max_iter=500, class_weight="balanced")

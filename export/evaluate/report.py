@@ -124,7 +124,7 @@ def _middles(wanted: Sequence[Stretch]) -> list[Image]:
     due: dict[Path, dict[int, float]] = defaultdict(dict)
     for index, stretch in enumerate(wanted):
         due[stretch.walk.path][index] = stretch.start_s + stretch.samples * STEP_S / 2
-    images = {}
+    images: dict[int, Image] = {}
     for path, times in due.items():
         for frame in open_recording(path).frames(5):
             if frame.t > max(times.values()):

@@ -1,7 +1,7 @@
 """Cut whole recordings into visits."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -96,7 +96,7 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
 
 def time_spent(segments: Iterable[Segment]) -> list[tuple[str | None, float]]:
     """Return the seconds in each place, the longest first."""
-    seconds: dict[str | None, float] = Counter()
+    seconds: dict[str | None, float] = defaultdict(float)
     for segment in segments:
         seconds[segment.place] += segment.end_s - segment.start_s
     return sorted(seconds.items(), key=lambda pair: -pair[1])

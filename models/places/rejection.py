@@ -73,6 +73,8 @@ class Rejection:
         unspecific = runner_up + LEAD_SLOPE * (runner_up - self._own_levels[best])
         # Or where familiarity is far below what the places have just been reaching.
         fallen = self._peak.update(t, familiarity[best]) - FALL_ALLOWED
-        elsewhere = max(strange, unspecific, fallen) + VARIATION_WEIGHT * self._votes.variation(t, best)
+        elsewhere = max(strange, unspecific, fallen) + VARIATION_WEIGHT * self._votes.variation(
+            t, best
+        )
         states = np.append(classes[: self._places], classes[self._places :].max(initial=elsewhere))
         return NATS_PER_S * (states - states.max())
