@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from pathlib import Path
 
 from hereabouts.models.errors import HereaboutsError
@@ -23,6 +24,7 @@ def find_weights(folder: Path | None = None) -> Path:
 
 
 def _downloaded() -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION), str):

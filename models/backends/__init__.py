@@ -1,8 +1,13 @@
 """Inference back ends. They only run tensors; what the tensors mean is decided elsewhere."""
 
+import os
+
 from hereabouts.models.backends.base import Backend, Runtime, Tensor
 
 __all__ = ["Backend", "Runtime", "Tensor", "open_backend"]
+
+# ONNX Runtime otherwise stores a device id and reports to its maker. It reads this on import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def open_backend(runtime: Runtime, model: bytes, threads: int = 1) -> Backend:
