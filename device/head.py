@@ -19,7 +19,8 @@ _TURN_RAD = math.radians(3)
 # One knock on the table, or a lamp switched on, is not a head.
 _SWAYS, _AMONG_LOOKS = 3, 20
 _DARK_LEVEL = 12
-_ANOTHER_VIEW = 0.12  # mean difference, as a share of the mean brightness
+_SAME_VIEW, _ANOTHER_VIEW = 0.06, 0.12  # as `_change` measures
+_SURELY_WORN_S = 5.0  # after a sway
 
 
 class Head:
@@ -48,21 +49,29 @@ class Head:
         anchor, self._anchor = self._anchor, glimpse
         if anchor is None:
             return
-        angle_rad = self._angle_rad(anchor.image, glimpse.image)
+        self._since_sway_s += step_s
+        self._since_turn_s += step_s
+        change = _change(anchor.image, glimpse.image)
+        if self.still and change < _SAME_VIEW and self._since_sway_s < _SURELY_WORN_S:
+            self._anchor = anchor  # there is nothing to learn, and measuring is the costly part
+            return
+        # Where nothing can be followed, the view is either blank or another altogether.
+        turn = self._meter.turn(anchor.image, glimpse.image)
+        angle_rad = turn.angle_rad if turn else math.pi * (change > _ANOTHER_VIEW)
         swayed = angle_rad > _SWAY_RAD
         self._swayed.append(swayed)
-        alive = swayed and sum(self._swayed) >= _SWAYS
-        self._since_sway_s = 0 if alive else self._since_sway_s + step_s
-        self._since_turn_s = 0 if angle_rad > _TURN_RAD else self._since_turn_s + step_s
+        if swayed and sum(self._swayed) >= _SWAYS:
+            self._since_sway_s = 0
+        if angle_rad > _TURN_RAD:
+            self._since_turn_s = 0
         if not swayed and frame.t - anchor.t < _ANCHOR_LIFE_S:
             self._anchor = anchor
 
-    def _angle_rad(self, before: Image, after: Image) -> float:
-        if turn := self._meter.turn(before, after):
-            return turn.angle_rad
-        # Nothing could be followed: either the view is blank, or it is another view altogether.
-        level_before, level_after = cv2.mean(before)[0], cv2.mean(after)[0]
-        if min(level_before, level_after) < _DARK_LEVEL:
-            return 0
-        change = cv2.absdiff(before, cv2.convertScaleAbs(after, alpha=level_before / level_after))
-        return math.pi if cv2.mean(change)[0] > _ANOTHER_VIEW * level_before else 0
+
+def _change(before: Image, after: Image) -> float:
+    """Return the mean difference at equal brightness, as a share of it; 0 in the dark."""
+    level_before, level_after = cv2.mean(before)[0], cv2.mean(after)[0]
+    if min(level_before, level_after) < _DARK_LEVEL:
+        return 0
+    difference = cv2.absdiff(before, cv2.convertScaleAbs(after, alpha=level_before / level_after))
+    return cv2.mean(difference)[0] / level_before
