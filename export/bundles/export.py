@@ -1,6 +1,5 @@
 """Write a home as a bundle for the device."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
 from hereabouts.models.bundle import Bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import keep_previous
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,7 @@ def export_bundle(
         agreement = check_bundle(bundle, enrolment)
     except HereaboutsError as error:
         raise HereaboutsError(f"{path}: is not written. {error}") from error
-    previous = None
-    if path.is_file():
-        previous = path.with_name(f"{path.stem}.previous{path.suffix}")
-        with replacing(previous) as draft:
-            shutil.copyfile(path, draft)
+    previous = keep_previous(path)
     write_bundle(bundle, path)
     return Exported(agreement, previous)
 

@@ -28,7 +28,7 @@ from hereabouts.models.places.features import Extractor, Features
 from hereabouts.models.places.sight import Sight
 from hereabouts.models.places.view import View, shrunk, working_size
 
-_RECIPE = 2  # raise it whenever the features of a clip would come out differently
+_RECIPE = 3  # raise it whenever the features of a clip would come out differently
 _FRAMES_PER_S = 3.4
 _MOST_FRAMES = 150  # from one clip, spread over all of it
 _VIEWS = 300  # made of each clip

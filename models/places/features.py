@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.features.histograms import CellHistograms
 from hereabouts.models.network import Network
-from hereabouts.models.places.view import View
+from hereabouts.models.places.view import CELL_PX, View
 
 # The network's outputs, at strides 8, 16, 32 and 32.
 FINE, MIDDLE, DEEP, WIDE = MAPS = ("blocks.1.1", "blocks.2.5", "blocks.3.5", "blocks.4.0")
@@ -63,6 +63,11 @@ class Extractor:
             view.lens, view.centres_px, view.cell_rad, samples_across=10
         )
         self._colour_size = (view.size[0] // _COLOUR_STRIDE, view.size[1] // _COLOUR_STRIDE)
+        # For each cell, the positions of its samples in a picture of that size.
+        side = CELL_PX // _COLOUR_STRIDE
+        positions = np.arange(np.prod(self._colour_size)).reshape(-1, side, view.grid[0], side)
+        self._colour_samples = positions.swapaxes(1, 2).reshape(-1, side**2)[view.cells]
+        self._mean = np.full(side**2, 1 / side**2, np.float32)
 
     def __call__(self, small: Image) -> tuple[Features, dict[str, NDArray[Any]]]:
         """Return the features of a frame of the working size, and the network's encoded maps."""
@@ -85,9 +90,12 @@ class Extractor:
         width, height = self._colour_size
         for times in (4, 2, 1):
             image = cv2.resize(image, (times * width, times * height))
-        opponents = _OPPONENTS @ _LOG_LEVELS[image].reshape(-1, 3).T
-        nearness = _PALETTE_SLOPES @ opponents + _PALETTE_OFFSETS
-        shares = np.exp(np.maximum(nearness - nearness.max(0), -20))  # denormals are slow
-        both = np.vstack([opponents, shares / shares.sum(0)]).T.reshape(height, width, -1)
-        means = self.view.by_cell(np.ascontiguousarray(both))
-        return means[:, :3], np.sqrt(means[:, 3:])
+        samples = image.reshape(-1, 3).take(self._colour_samples.ravel(), axis=0)
+        opponents = _OPPONENTS @ _LOG_LEVELS.take(samples).T
+        shares = _PALETTE_SLOPES @ opponents + _PALETTE_OFFSETS
+        shares -= shares.max(0)
+        np.exp(shares.clip(-20, 0, out=shares), out=shares)  # denormals are slow
+        shares *= 1 / shares.sum(0)
+        means = np.vstack([opponents, shares]).reshape(-1, len(self._mean)) @ self._mean
+        by_cell = means.reshape(-1, len(self._colour_samples)).T
+        return by_cell[:, :3], np.sqrt(by_cell[:, 3:])

@@ -14,7 +14,6 @@ _MEAN_LEVEL = 110
 _MAX_GAIN = 12
 # The share of a colour cast that is removed. The rest is kept, as a room's light is a clue too.
 _BALANCE = 0.7
-_LEVELS = np.arange(256, dtype=np.float32)[:, None]
 
 
 def working_size(frame_size: Size) -> Size:
@@ -69,7 +68,7 @@ class View:
         balance = (light.min() / light) ** _BALANCE
         gain = 3 * _MEAN_LEVEL / (samples.mean(1) @ balance)
         curve = self._curves[self._gains[:-1].searchsorted(gain)]
-        image = cv2.LUT(small, curve[(_LEVELS * balance + 0.5).astype(np.intp)][None])
+        image = cv2.LUT(cv2.transform(small, np.diag(balance)), curve)
         return image if self._keep is None else cv2.bitwise_and(image, self._keep)
 
 
