@@ -92,6 +92,15 @@ def test_a_device_that_stops_or_falls_silent_is_soon_offline(demo, walk, broker,
         process.wait()
 
 
+def test_a_run_leaves_nothing_in_the_home_folder(demo, tmp_path):
+    """Where ONNX Runtime's telemetry, unless switched off, keeps an id and events to upload."""
+    inherited = {key: text for key, text in os.environ.items() if key in ("PATH", "SYSTEMROOT")}
+    clip = next((demo / "clips").glob("*.mp4"))
+    command = [sys.executable, *MAIN, "run", demo / "home.zip", "--source", clip]
+    subprocess.run(command, env=inherited | {"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())
+
+
 def test_record_says_at_once_that_a_clip_is_dark(demo, tmp_path):
     with writing_video(tmp_path / "night.mp4", 10) as add:
         add(Frame(0, next(open_recording(demo / "walks/walk.mp4").frames()).image // 16))
