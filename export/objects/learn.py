@@ -12,10 +12,10 @@ from hereabouts.models.arrays import Floats, Image, Size
 from hereabouts.models.objects.head import CellHead, ObjectHead, cell_centres, doubled, encode_edges
 from hereabouts.models.objects.likeness import Likeness, pooled
 
-RECIPE = 3  # raise it whenever the same shots would give another head
+RECIPE = 4  # raise it whenever the same shots would give another head
 _REFITS = (0.3, 0.65)  # the shares of the pictures after which a quick head is fitted
-_PICTURES = (1200, 100)  # in all, and more for each object
-_MOST_PICTURES = 5000
+_PICTURES = (2400, 100)  # in all, and more for each object
+_MOST_PICTURES = 6000
 _RANDOM_CELLS = 30
 _HARD_CELLS = 25
 _OBJECT_CELLS = 8

@@ -11,16 +11,24 @@ import numpy as np
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.events import NextObjectEvent
 from hereabouts.models.lens import Lens
-from hereabouts.models.objects.approach import GROWTH, GROWTH_S, Latch, is_approach, is_carried
-from hereabouts.models.objects.boxes import to_corner
+from hereabouts.models.objects.approach import (
+    GROWTH,
+    GROWTH_S,
+    IN_USE,
+    Latch,
+    is_approach,
+    is_carried,
+)
+from hereabouts.models.objects.boxes import areas, shared_areas, to_corner
 from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.looming import growth_between
 from hereabouts.models.objects.predictor import Predictor
-from hereabouts.models.objects.tracker import MAX_TRACKS, Track
+from hereabouts.models.objects.tracker import MAX_TRACKS, Track, boxes_of
 from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, views_of
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
 _SURE_FOR_S = 1.5
+_RIVALLED = 0.8  # of the best score in view
 _QUIET_S = 3.0  # between events for one name: two boxes on one thing are still one approach
 
 
@@ -111,8 +119,13 @@ class Announcer:
             return []
         histories, scores, in_use = self._score(things)
         events = []
+        boxes, free = boxes_of(tracks), in_use < IN_USE
         for row in sorted(nearing, key=lambda row: -scores[row]):
             thing, score = things[row], float(scores[row])
+            # Walking to one thing also nears those behind it. A table is no rival to what is on it.
+            rivals = free & (shared_areas(boxes, boxes[row]) < areas(boxes[row]) / 2)
+            if free[row] and score < _RIVALLED * scores[rivals].max(initial=0):
+                continue
             fires = thing.latch.fires(t, histories[row, 0], score, in_use[row])
             if fires and t - self._announced_s.get(thing.kind, -np.inf) >= _QUIET_S:
                 self._announced_s[thing.kind] = t

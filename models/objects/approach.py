@@ -9,7 +9,7 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import centres, sizes
 
 THRESHOLD = 0.25
-_IN_USE = 0.6
+IN_USE = 0.6
 GROWTH = 1.3  # how much larger the object must look than it did within the last few seconds
 GROWTH_S = 4
 _AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side, or above
@@ -27,14 +27,13 @@ _RETREAT_S = 1.0
 def is_approach(histories: Floats) -> Bools:
     """Tell which (N, LAGS, 6) histories are of something straight ahead that is drawing near."""
     boxes = histories[:, : GROWTH_S + 1, :4]
-    sides, middle = sizes(boxes), centres(boxes[:, :2])
+    sides, middle = np.maximum(sizes(boxes), 1e-6), centres(boxes[:, :2])
     # A box also grows as it slides into the frame, so only sides that were whole are compared.
     whole = histories[:, 1 : GROWTH_S + 1, 4:] == 1
-    ratios = np.where(whole, sides[:, :1] / np.maximum(sides[:, 1:], 1e-6), np.nan)
+    gains = np.where(whole, np.log(sides[:, :1] / sides[:, 1:]), 0)
     # One side alone grows when a door swings or something in front moves away.
-    cut_now = histories[:, :1, 4:] < 1
-    grown = ratios >= GROWTH
-    grew = (grown.any(axis=2) & (grown | ~whole | cut_now & (ratios > 1)).all(axis=2)).any(axis=1)
+    both = ((gains >= 0) | ~whole).all(axis=2)
+    grew = (both & (gains.sum(axis=2) >= np.log(GROWTH) * np.maximum(whole.sum(axis=2), 1))).any(1)
     aside, moved = np.abs(middle[..., 0]), middle[:, 0] - middle[:, 1]
     return (
         grew
@@ -88,8 +87,8 @@ class Latch:
         self, t: float, view: Floats, score: float, in_use: float, threshold: float = THRESHOLD
     ) -> bool:
         """Decide on an object that is drawing near. One found in use has had its approach."""
-        if self.closed or (score < threshold and in_use < _IN_USE):
+        if self.closed or (score < threshold and in_use < IN_USE):
             return False
         self.closed, self._seen_s, self._largest_rad = True, t, 0.0
         self.see(t, view)
-        return in_use < _IN_USE
+        return in_use < IN_USE
