@@ -1,6 +1,6 @@
 """Next-active-object prediction on ADL, with each of people 7 to 20 left out in turn.
 
-python -m benchmarks.objects.prediction      (about six minutes)
+python -m benchmarks.objects.prediction      (about ten minutes)
 
 A positive is the second that ends at the last passive box before an activation, and a negative is
 one random second from each track that is never active. No box at or after an activation is seen.

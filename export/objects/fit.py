@@ -34,7 +34,6 @@ def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> 
     sample = cells.features[:: count // 5000 + 1].astype(np.float32)
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread += 0.05 * spread.mean()
-    features = (cells.features - mean) / spread
     starts = [
         rng.normal(0, channels**-0.5, (channels, width)),
         np.zeros(width),
@@ -43,11 +42,11 @@ def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> 
     ]
     hidden, hidden_bias, output, output_bias = weights = [w.astype(np.float32) for w in starts]
     moments = [np.zeros((2, *w.shape), np.float32) for w in weights]
-    keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) / np.float32(1 - _DROPOUT)
+    keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) / (spread * (1 - _DROPOUT))
 
     for step in range(1, steps + 1):
         rows, offset = rng.integers(count, size=_BATCH), rng.integers(7 * _BATCH)
-        inputs = features[rows] * keep[offset : offset + _BATCH]
+        inputs = (cells.features[rows] - mean) * keep[offset : offset + _BATCH]
         units = np.maximum(inputs @ hidden + hidden_bias, 0)
         errors = _errors(units @ output + output_bias, cells, rows, step < _TRUSTING * steps)
         back = (errors @ output.T) * (units > 0)

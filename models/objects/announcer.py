@@ -75,8 +75,11 @@ class _Thing:
         scale = now.sketch.shape[1] / self.lens.image_size[0]
         return any(
             growth_between(then.sketch, then.box * scale, now.sketch, now.box * scale) >= GROWTH
-            for then in (self.recent[len(self.recent) // 2], self.recent[0])
+            for then in (self._look_at(now.t - ago_s) for ago_s in (1, 2, GROWTH_S))
         )
+
+    def _look_at(self, t: float) -> _Look:
+        return min(self.recent, key=lambda look: abs(look.t - t))
 
     def history(self) -> Floats:
         times, boxes = map(np.array, zip(*self.past, strict=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from zipfile import BadZipFile
 
 import cv2
 import msgspec
@@ -71,7 +72,10 @@ class Watcher:
                 )
             else:
                 self._head, self._min_score = ObjectHead.from_bytes(bundle.part(HEAD)), MIN_SCORE
-        except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+            count = len(self._head.likeness.templates if self._head else spec.names)
+            if count != len(self._names):
+                raise ValueError(f"{count} are found, but {len(self._names)} are named")
+        except (msgspec.DecodeError, BadZipFile, LookupError, TypeError, ValueError) as error:
             raise HereaboutsError(
                 f"The bundle's objects cannot be read ({error}). Export it again."
             ) from error

@@ -55,7 +55,7 @@ def announce(
 WALK_UP = ramp([1, 4], [3, 0.5])
 
 
-@pytest.mark.parametrize("fps", [3, 10, 30])
+@pytest.mark.parametrize("fps", [1, 10, 30])
 @pytest.mark.parametrize(
     "lens", [WIDE, Lens.from_fov((1920, 1080), 102, "pinhole"), Lens.from_fov((400, 400), 190)]
 )

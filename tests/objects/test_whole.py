@@ -108,3 +108,8 @@ def test_a_bad_mark_stops_enrolment_before_anything_is_written(demo, tmp_path):
 def test_a_wrong_part_is_refused_at_the_start(bundle, part, content):
     with pytest.raises(HereaboutsError, match="Export it again"):
         Recogniser(Bundle(bundle.manifest, {**bundle.parts, part: bundle.parts[content]}))
+
+
+def test_a_head_for_other_objects_is_refused(bundle):
+    with pytest.raises(HereaboutsError, match="3 are found, but 1 are named"):
+        Recogniser(Bundle(structs.replace(bundle.manifest, objects=("mug",)), bundle.parts))
