@@ -23,7 +23,7 @@ _VOTING_ODDS = -2.0
 _FIRM_ODDS = -0.85  # a cell this sure is inside its box
 _LEAST_FIRING = 0.15
 _LIFT = 2.0  # few of the cells in a small or half-hidden object fire
-_BLEND = (0.1, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
+_BLEND = (0.08, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
 
 
 @cache
