@@ -15,7 +15,7 @@ from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.export.objects.carry import Carrier
 from hereabouts.export.objects.datasets import read_labelled_photos
 from hereabouts.export.objects.marks import Mark, marks_file, read_marks
-from hereabouts.export.objects.reel import load_reel, shrunk
+from hereabouts.export.objects.reel import capped, load_reel
 from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.errors import HereaboutsError
@@ -46,7 +46,7 @@ class Shot:
     @classmethod
     def of(cls, image: Image, width: int, examples: Sequence[Example], settled: set[str]) -> "Shot":
         """Shrink an image whose examples are in the pixels of a frame `width` wide."""
-        small = shrunk(image, _LONG_SIDE_PX)
+        small = capped(image, _LONG_SIDE_PX)
         scaled = [Example(e.name, e.box * small.shape[1] / width, e.weight) for e in examples]
         return cls(cv2.imencode(".jpg", small)[1].tobytes(), scaled, frozenset(settled))
 

@@ -9,6 +9,7 @@ import numpy as np
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.objects.marks import Mark
 from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.places.view import shrunk
 
 FPS = 10
 REACH_S = 10.0  # the furthest that a mark is carried
@@ -28,18 +29,13 @@ class Reel:
     def image(self, index: int, long_side_px: int) -> Image:
         image = cv2.imdecode(np.frombuffer(self.jpegs[index], np.uint8), cv2.IMREAD_COLOR)
         assert image is not None
-        return shrunk(image, long_side_px)
+        return capped(image, long_side_px)
 
 
-def shrunk(image: Image, long_side_px: int) -> Image:
+def capped(image: Image, long_side_px: int) -> Image:
     scale = long_side_px / max(image.shape[:2])
-    if scale >= 1:
-        return image
-    size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
-    # Area averaging is slow on large frames, so it is left only the last halving.
-    if scale < 0.5:
-        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
+    return shrunk(image, (width, height)) if scale < 1 else image
 
 
 def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> Reel:
@@ -57,7 +53,7 @@ def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) 
         if due or away_s <= 0.5 / recording.fps:
             times.append(frame.t)
             sizes.append(frame.size)
-            jpegs.append(cv2.imencode(".jpg", shrunk(frame.image, _LONG_SIDE_PX))[1].tobytes())
+            jpegs.append(cv2.imencode(".jpg", capped(frame.image, _LONG_SIDE_PX))[1].tobytes())
     reel = Reel(np.array(times[1:]), sizes, jpegs)
     for mark in marks:
         mark.check(sizes[reel.index_at(mark.t)], recording.duration_s)
