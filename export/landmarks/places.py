@@ -19,9 +19,9 @@ from hereabouts.models.landmarks.tie_breaker import LANDMARKS
 Which = Literal["alike", "all", "none"]
 
 _FRAMES_PER_S, _FRAMES_PER_CLIP, _FRAMES_PER_PLACE = 3, 16, 32
-_POINTS_PER_FRAME = 200
+_POINTS_PER_FRAME = 150
 _RIVAL_FRAMES = 96
-_KEPT_PER_FRAME = 50
+_KEPT_PER_FRAME = 40
 _STRANGERS = 600
 _FOLLOWED_BONUS = 0.05
 

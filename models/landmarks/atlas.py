@@ -57,7 +57,8 @@ class Landmarks:
         matched = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins > 0)]
         votes = np.bincount(self.views[matched], margins[matched])
         found = []
-        for view in np.argsort(-votes, kind="stable")[: min(tries, np.count_nonzero(votes))]:
+        hopeful = np.count_nonzero(votes > votes.max(initial=0) / 2)
+        for view in np.argsort(-votes, kind="stable")[: min(tries, hopeful)]:
             rows = matched[self.views[matched] == view]
             rows = rows[np.sort(np.unique(nearest[rows], return_index=True)[1])][:_MAX_MATCHES]
             agreed = verify(self.spots[rows], sight.spots[nearest[rows]])

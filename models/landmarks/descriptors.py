@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats
+from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.landmarks.patches import ORIENTATIONS, SIDE, Pyramid
 
 # The thesis's 64-unit patch is sampled twice, 16 x 16: its middle finely, the whole coarsely.
@@ -46,7 +47,7 @@ class Pooling:
         for (rows, kernels), channels in zip(self._kernels, gradients, strict=True):
             sums = kernels @ channels.reshape(-1, SIDE**2).T
             pooled[rows] = sums.reshape(len(rows), *pooled.shape[1:])
-        return np.sqrt(np.maximum(pooled, 0, out=pooled), out=pooled)
+        return _roots(pooled)
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,24 @@ class Descriptors:
         return cls([Base(own, projection.astype(np.float32)) for own, projection in pairs])
 
 
+def _with_squares(vectors: Floats) -> Floats:
+    """Append |v|^2 and 1, so that one product gives squared distances."""
+    squares = np.einsum("...d,...d->...", vectors, vectors)[..., None]
+    return np.concatenate([vectors, squares, np.ones_like(squares)], axis=-1)
+
+
+def _as_query(vectors: Floats) -> Floats:
+    padded = _with_squares(vectors)
+    return np.concatenate([-2 * vectors, padded[..., :-3:-1]], axis=-1)
+
+
+def _roots(squares: Floats) -> Floats:
+    return np.sqrt(np.abs(squares, out=squares), out=squares)  # rounding may go below zero
+
+
 def distances(first: Floats, second: Floats) -> Floats:
     """Return the (N, M) Euclidean distances between (N, D) and (M, D) vectors."""
-    squares = first @ (-2 * second.T)
-    squares += np.einsum("nd,nd->n", first, first)[:, None]
-    squares += np.einsum("md,md->m", second, second)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return _roots(_with_squares(first) @ _as_query(second).T)
 
 
 @dataclass(frozen=True)
@@ -106,12 +119,21 @@ class FittedPoints:
     descriptors: Floats  # (N, bases, D); only those with a weight are read
     weights: Floats  # (N, bases), sparse, divided by the point's threshold
 
+    @cached_property
+    def _terms(self) -> list[tuple[Ints, Floats]]:
+        """For each base, the points that weigh it, and their descriptors with that weight in."""
+        terms = []
+        for base, weights in enumerate(self.weights.T):
+            rows = np.flatnonzero(weights)
+            terms.append(
+                (rows, _with_squares(self.descriptors[rows, base]) * weights[rows, None] ** 2)
+            )
+        return terms
+
     def distances(self, others: Floats) -> Floats:
         """Return (N, M) distances to (M, bases, D) descriptors. Under 1 is a match."""
         total = np.zeros((len(self.weights), len(others)), np.float32)
-        for base, weights in enumerate(self.weights.T):
-            (rows,) = np.nonzero(weights)
-            total[rows] += weights[rows, None] * distances(
-                self.descriptors[rows, base], others[:, base]
-            )
+        queries = np.ascontiguousarray(_as_query(others).transpose(1, 2, 0))
+        for (rows, own), query in zip(self._terms, queries, strict=True):
+            total[rows] += _roots(own @ query)
         return total

@@ -14,16 +14,17 @@ from hereabouts.models.places.rejection import NATS_PER_S
 
 LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each place N
 
-# The budget, in work so that a file always gives the same answers. A check costs about two
+# The budget, in work so that a file always gives the same answers. A check costs about three
 # analysed frames.
-FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 20, 3
-_POINTS = 150
-_RETRY_S, _RECHECK_S = 0.9, 8.0  # without a verdict, and with one
+FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 32, 2
+_POINTS = 100
+_WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
+_FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
 # How far a place's evidence lies below the best state's.
 _TORN, _RULED_OUT = 0.06 * NATS_PER_S, 0.09 * NATS_PER_S
-# Landmarks show from the doorway too, so they count for little against `elsewhere`.
-_OVER_RIVALS, _OVER_ELSEWHERE = 0.035 * NATS_PER_S, 0.012 * NATS_PER_S
+# The wearer may have left since, so an old verdict counts for little against `elsewhere`.
+_OVER_RIVALS, _OVER_ELSEWHERE = 0.025 * NATS_PER_S, 0.012 * NATS_PER_S
 
 
 class TieBreaker:
@@ -38,8 +39,8 @@ class TieBreaker:
         places = range(len(bundle.manifest.places))
         self._places = np.array([place for place in places if f"{place}.views" in arrays], int)
         self._landmarks = lru_cache(8)(partial(Landmarks.from_arrays, arrays))
-        self._savings = float(MOST_SAVED_CHECKS)
-        self._checked_s = -math.inf
+        self._savings = 1.0
+        self._due_s, self._verified_s = math.inf, -math.inf
         self._verdict: int | None = None
         self.checks = 0
 
@@ -55,23 +56,28 @@ class TieBreaker:
         evidence = evidence - evidence.max()
         if self._verdict is not None and evidence[self._verdict] < -_RULED_OUT:
             self._verdict = None
-        rivals = self._places[evidence[self._places] > -_TORN]
-        wait_s = _RETRY_S if self._verdict is None else _RECHECK_S
-        if len(rivals) > 1 and self._savings >= 1 and t - self._checked_s >= wait_s:
-            self._savings, self._checked_s = self._savings - 1, t
-            self._check(image, rivals[np.argsort(-evidence[rivals])[:3]].tolist())
+        rivals = self._places[evidence[self._places] > -_RULED_OUT]
+        if len(rivals) < 2 or evidence[rivals].max() < -_TORN:
+            self._due_s = math.inf
+        else:
+            self._due_s = min(self._due_s, t + _WAIT_S)
+        # A verdict is checked again only with savings that would otherwise be lost.
+        if t >= self._due_s and self._savings >= (
+            1 if self._verdict is None else MOST_SAVED_CHECKS
+        ):
+            self._savings, self._due_s = self._savings - 1, t + _WAIT_S
+            self._check(t, image, rivals[np.argsort(-evidence[rivals])[:3]].tolist())
         if self._verdict is not None:
-            level = evidence[self._places].max() + _OVER_ELSEWHERE
-            if evidence[self._verdict] > level - _RULED_OUT:
-                evidence[self._places] = np.minimum(evidence[self._places], level - _OVER_RIVALS)
-                evidence[self._verdict] = level
+            level = 0.0 if t - self._verified_s < _FRESH_S else evidence[self._places].max()
+            evidence[self._places] = np.minimum(evidence[self._places], level - _OVER_RIVALS)
+            evidence[self._verdict] = level + _OVER_ELSEWHERE
         return evidence
 
-    def _check(self, image: Image, rivals: list[int]) -> None:
+    def _check(self, t: float, image: Image, rivals: list[int]) -> None:
         self.checks += 1
         sight = self._eye.look(image, _POINTS)
         found = (self._landmarks(f"{place}.").find(sight) for place in rivals)
         inliers = [max((len(agreed.inliers) for _, agreed in own), default=0) for own in found]
         second, first = sorted(inliers)[-2:]
         if first >= max(_MIN_INLIERS, _MIN_RATIO * second):
-            self._verdict = rivals[inliers.index(first)]
+            self._verdict, self._verified_s = rivals[inliers.index(first)], t

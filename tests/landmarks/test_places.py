@@ -17,7 +17,6 @@ from hereabouts.models.landmarks.geometry import verify
 from hereabouts.models.landmarks.tie_breaker import (
     FRAMES_PER_CHECK,
     LANDMARKS,
-    MOST_SAVED_CHECKS,
     TieBreaker,
 )
 from hereabouts.models.lens import Lens
@@ -72,35 +71,41 @@ def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bun
     assert ((pixels > poster[:2]) & (pixels < poster[2:])).all(axis=1).mean() > 0.6
 
 
+def weighed(breaker, image):
+    """Return the evidence once the head has been torn for a while."""
+    assert breaker.weigh(0, image, TORN, True).tolist() == TORN.tolist()
+    return breaker.weigh(2, image, TORN, True)
+
+
 @pytest.mark.parametrize("place", [0, 1])
 def test_a_torn_head_is_settled_at_any_frame_size(bundle, place):
     image = cv2.resize(LATER.see(WALLS[place]), None, fx=1 + 2 * place, fy=1 + 2 * place)
-    evidence = TieBreaker(bundle).weigh(0, image, TORN, True)
+    evidence = weighed(TieBreaker(bundle), image)
     assert evidence[place] - evidence[1 - place] >= 5
     assert evidence.argmax() == place
 
 
 @pytest.mark.parametrize("wall", [BARE, WALLS[2], 0 * BARE])
 def test_shared_furniture_a_strange_room_or_nothing_says_nothing(bundle, wall):
-    assert TieBreaker(bundle).weigh(0, LATER.see(wall), TORN, True).tolist() == TORN.tolist()
+    assert weighed(TieBreaker(bundle), LATER.see(wall)).tolist() == TORN.tolist()
 
 
 def test_a_verdict_lasts_until_the_head_rules_its_place_out(bundle):
     breaker, bare = TieBreaker(bundle), LATER.see(BARE)
-    breaker.weigh(0, LATER.see(WALLS[0]), TORN, True)
+    weighed(breaker, LATER.see(WALLS[0]))
     assert breaker.weigh(60, bare, TORN, True).argmax() == 0
     assert breaker.weigh(61, bare, np.array([-30.0, -30, -40, 0]), True).argmax() == 3
     assert breaker.weigh(62, bare, TORN, True).argmax() == 1
 
 
 @pytest.mark.parametrize(
-    ("evidence", "checks"), [(TORN, 100 // FRAMES_PER_CHECK), ([0, -30, 0, -5], None)]
+    ("evidence", "checks"), [(TORN, 1 + 110 // FRAMES_PER_CHECK), ([0, -30, 0, -5], 0)]
 )
 def test_checks_keep_to_the_budget_and_a_sure_head_needs_none(bundle, evidence, checks):
     breaker, bare = TieBreaker(bundle), LATER.see(BARE)
     for t in range(110):
         breaker.weigh(t, bare, np.array(evidence, float), True)
-    assert breaker.checks == (0 if checks is None else checks + MOST_SAVED_CHECKS)
+    assert breaker.checks == checks
 
 
 @pytest.mark.parametrize("size", [(16, 16), (64, 48), (900, 40)])

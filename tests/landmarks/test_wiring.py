@@ -2,8 +2,12 @@ import shutil
 
 import pytest
 
+from benchmarks.landmarks.twins import FOV_DEG, render_twins
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.bundles.export import export_bundle
+from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.evaluate.scores import score
+from hereabouts.export.evaluate.walks import play_walks
 from hereabouts.export.objects.pack import DetectorChoice
 from hereabouts.models.bundle import read_bundle
 from hereabouts.models.errors import HereaboutsError
@@ -41,3 +45,11 @@ def test_only_counting_people_needs_the_clips(demo, tmp_path):
     assert not path.exists()
     export_bundle(home, path, detector=detector(tmp_path, "[pan, mug]"))
     assert not read_bundle(path).manifest.counts_people
+
+
+@pytest.mark.optin
+def test_rooms_that_differ_only_in_their_pictures_are_told_apart(tmp_path):
+    render_twins(tmp_path, seed=1, visits=4)
+    enrol(tmp_path / "enroll", tmp_path / "home", fov_deg=FOV_DEG)
+    export_bundle(tmp_path / "home", tmp_path / "h.zip")
+    assert score(play_walks(read_bundle(tmp_path / "h.zip"), tmp_path / "walks")).accuracy > 0.75
