@@ -15,7 +15,7 @@ from hereabouts.export.enrol.analyse import Analyser, Analysis, Store, fingerpri
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
-from hereabouts.export.landmarks.places import Which, landmark_parts
+from hereabouts.export.landmarks.places import Which, find_rivals, landmark_parts
 from hereabouts.export.network.backbone import backbone
 from hereabouts.export.network.graph import pack_graph
 from hereabouts.export.network.quantise import int8_network
@@ -88,7 +88,8 @@ def enrol(
         clips=relative(clips_folder, home),
     )
     parts = {"backbone.graph": pack_graph(network), CHECK: _check_part(analyses), **trained.parts}
-    parts |= landmark_parts(manifest, clips, trained.alike, landmarks)
+    rivals = find_rivals(len(manifest.places), trained.alike, landmarks)
+    parts |= landmark_parts(manifest, clips, keys, rivals, home)
     if objects:
         extract = Extractor(view, int8_network(network))
         parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)

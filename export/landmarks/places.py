@@ -1,55 +1,94 @@
 """Keep each place's most distinctive points."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
+from pathlib import Path
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from hereabouts.export.clips import Clip
 from hereabouts.export.enrol.frames import spread_frames
+from hereabouts.export.home import read_home
 from hereabouts.export.landmarks.bases import shipped_descriptors
 from hereabouts.export.landmarks.views import Shot, fit_landmarks, follow, rough_distances
-from hereabouts.export.progress import progress
-from hereabouts.models.bundle import Manifest, pack_arrays
+from hereabouts.export.progress import on_all_cores
+from hereabouts.models.arrays import Floats
+from hereabouts.models.bundle import Manifest, pack_arrays, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.tie_breaker import LANDMARKS
 
 Which = Literal["alike", "all", "none"]
 
+_RECIPE = 1  # raise it whenever the same clips would give other landmarks
 _FRAMES_PER_S, _FRAMES_PER_CLIP, _FRAMES_PER_PLACE = 3, 16, 32
 _POINTS_PER_FRAME = 150
-_RIVAL_FRAMES = 96
+_RIVAL_FRAMES = 64
 _KEPT_PER_FRAME = 40
 _STRANGERS = 600
 _FOLLOWED_BONUS = 0.05
 
 
-def landmark_parts(
-    manifest: Manifest, clips: Sequence[Clip], alike: Sequence[tuple[int, int]], which: Which
-) -> dict[str, bytes]:
-    """Return the bundle's part for the places in `alike` pairs, or for all, or nothing."""
-    count = len(manifest.places)
+def find_rivals(count: int, alike: Sequence[tuple[int, int]], which: Which) -> dict[int, list[int]]:
+    """Return the places, of `count`, that get landmarks, and those that each must be told from."""
     pairs = {"alike": alike, "all": combinations(range(count), 2), "none": ()}[which]
     rivals: dict[int, list[int]] = defaultdict(list)
-    for first, second in pairs:
+    for first, second in sorted(pairs):
         if second < count:  # not `elsewhere`
             rivals[first].append(second)
             rivals[second].append(first)
+    return rivals
+
+
+def landmark_parts(
+    manifest: Manifest,
+    clips: Sequence[Clip],
+    fingerprints: Sequence[str],
+    rivals: Mapping[int, Sequence[int]],
+    home: Path,
+) -> dict[str, bytes]:
+    """Return the bundle's part, if any. What `home` learned from the same clips is kept."""
     if not rivals:
         return {}
     eye = Eye(manifest.lens, shipped_descriptors())
-    shots = {
-        place: _shots(eye, manifest, [c for c in clips if c.place == manifest.places[place]])
-        for place in progress(rivals, "Finding points", "place")
-    }
-    arrays = eye.describe.arrays()
-    for place, others in progress(rivals.items(), "Learning landmarks", "place"):
-        theirs = _thinned([shot for other in others for shot in shots[other]], _RIVAL_FRAMES)
-        if shots[place] and theirs:
-            arrays |= learn_place(eye, shots[place], theirs).arrays(f"{place}.")
+    arrays, earlier = eye.describe.arrays(), _earlier(home)
+    own = [[i for i, clip in enumerate(clips) if clip.place == name] for name in manifest.places]
+    recipe = pack_arrays(arrays) + msgspec.json.encode([_RECIPE, manifest.lens])
+
+    def key(place: int) -> str:
+        footage = [[fingerprints[i] for i in own[each]] for each in (place, *rivals[place])]
+        return hashlib.sha256(recipe + msgspec.json.encode(footage)).hexdigest()
+
+    def shoot(place: int) -> list[Shot]:
+        return _shots(eye, manifest, [clips[i] for i in own[place]])
+
+    def learn(place: int) -> dict[str, Floats]:
+        theirs = _thinned([shot for other in rivals[place] for shot in shots[other]], _RIVAL_FRAMES)
+        return learn_place(eye, shots[place], theirs).arrays("") if shots[place] and theirs else {}
+
+    new = [place for place in rivals if key(place) not in earlier]
+    needed = sorted({each for place in new for each in (place, *rivals[place])})
+    shots = dict(zip(needed, on_all_cores(shoot, needed, "Finding points"), strict=True))
+    earlier |= zip(map(key, new), on_all_cores(learn, new, "Learning landmarks"), strict=True)
+    for place in sorted(rivals):
+        learned = earlier[key(place)] | {"key": np.array(key(place))}
+        arrays |= {f"{place}.{name}": array for name, array in learned.items()}
     return {LANDMARKS: pack_arrays(arrays)}
+
+
+def _earlier(home: Path) -> dict[str, dict[str, Floats]]:
+    """Return the arrays of each place that the home has landmarks for, by their key."""
+    places: dict[str, dict[str, Floats]] = defaultdict(dict)
+    with suppress(HereaboutsError):
+        for name, array in unpack_arrays(read_home(home).part(LANDMARKS)).items():
+            place, _, field = name.partition(".")
+            places[place][field] = array
+    return {str(arrays["key"]): arrays for arrays in places.values() if "key" in arrays}
 
 
 def _shots(eye: Eye, manifest: Manifest, clips: Sequence[Clip]) -> list[Shot]:

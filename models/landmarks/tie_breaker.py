@@ -16,7 +16,7 @@ LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each
 
 # The budget, in work so that a file always gives the same answers. A check costs about three
 # analysed frames.
-FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 32, 2
+FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 32, 5
 _POINTS = 100
 _WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
 _FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch

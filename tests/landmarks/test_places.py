@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,9 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.landmarks.wall import LENS, Stance
 from hereabouts.export.clips import find_clips
+from hereabouts.export.home import ENROLMENT
 from hereabouts.export.landmarks.bases import shipped_descriptors
-from hereabouts.export.landmarks.places import landmark_parts
-from hereabouts.models.bundle import Bundle, Manifest, unpack_arrays
+from hereabouts.export.landmarks.places import find_rivals, landmark_parts
+from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, unpack_arrays, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.blobs import Spots
@@ -40,8 +43,19 @@ def clips(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bundle(clips):
-    return Bundle(MANIFEST, landmark_parts(MANIFEST, clips, [(0, 1), (2, 3)], "alike"))
+def bundle(clips, tmp_path_factory):
+    rivals, home = find_rivals(3, [(0, 1), (2, 3)], "alike"), tmp_path_factory.mktemp("home")
+    return Bundle(MANIFEST, landmark_parts(MANIFEST, clips, "abc", rivals, home))
+
+
+def test_only_changed_clips_are_learned_again(bundle, clips, tmp_path):
+    write_bundle(bundle, tmp_path / ENROLMENT)
+    swapped, rivals = (
+        [replace(clips[0], recording=clips[2].recording), *clips[1:]],
+        {0: [1], 1: [0]},
+    )
+    assert landmark_parts(MANIFEST, swapped, "abc", rivals, tmp_path) == bundle.parts
+    assert landmark_parts(MANIFEST, swapped, "xbc", rivals, tmp_path) != bundle.parts
 
 
 @given(st.integers(0, 1000), st.floats(-100, 100), st.floats(-15, 15))
@@ -58,9 +72,9 @@ def test_matches_that_a_turn_explains_are_kept_even_past_ninety_degrees(seed, ya
     assert carried / np.linalg.norm(carried) == pytest.approx(turn.apply(before[1]), abs=0.02)
 
 
-def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bundle, clips):
-    assert landmark_parts(MANIFEST, clips, [], "alike") == {}
-    assert landmark_parts(MANIFEST, clips, [(0, 1)], "none") == {}
+def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bundle):
+    assert find_rivals(3, [], "alike") == find_rivals(3, [(0, 1)], "none") == {}
+    assert find_rivals(3, [], "all") == {0: [1, 2], 1: [0, 2], 2: [0, 1]}
     arrays = unpack_arrays(bundle.part(LANDMARKS))
     assert {name for name in arrays if "views" in name} == {"0.views", "1.views"}
     landmarks = Landmarks.from_arrays(arrays, "0.")
@@ -117,4 +131,4 @@ def test_tiny_frames_give_few_points_and_no_error(size):
 
 def test_a_damaged_part_is_refused():
     with pytest.raises(HereaboutsError, match="landmarks cannot be read"):
-        TieBreaker(Bundle(MANIFEST, {LANDMARKS: b"not arrays"}))
+        TieBreaker(Bundle(MANIFEST, {LANDMARKS: pack_arrays({})}))

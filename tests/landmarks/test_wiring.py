@@ -24,7 +24,7 @@ def detector(folder, names):
 def test_a_detector_that_knows_people_counts_them_except_in_private(demo, tmp_path):
     export_bundle(demo / "home", tmp_path / "h.zip", detector=detector(tmp_path, "[pan, Person]"))
     bundle = read_bundle(tmp_path / "h.zip")
-    frames = list(open_recording(demo / "clips" / "study.mp4").frames())
+    frames = list(open_recording(demo / "clips" / "study.mp4").frames(2))
 
     def counts(recogniser):
         events = (event for frame in frames for event in recogniser.see(frame.t, frame.image))
