@@ -12,7 +12,7 @@ from hereabouts.models.arrays import Floats, Image, Size
 from hereabouts.models.objects.head import CellHead, ObjectHead, cell_centres, doubled, encode_edges
 from hereabouts.models.objects.likeness import Likeness, pooled
 
-RECIPE = 4  # raise it whenever the same shots would give another head
+RECIPE = 5  # raise it whenever the same shots would give another head
 _REFITS = (0.3, 0.65)  # the shares of the pictures after which a quick head is fitted
 _PICTURES = (2400, 100)  # in all, and more for each object
 _MOST_PICTURES = 6000

@@ -29,7 +29,7 @@ from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, view
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
 _SURE_FOR_S = 1.5
 _RIVALLED = 0.8  # of the best score in view
-_QUIET_S = 3.0  # between events for one name: two boxes on one thing are still one approach
+_QUIET_S = 5.0  # between events for one name: two boxes on one thing are still one approach
 
 
 class _Look(NamedTuple):

@@ -47,8 +47,8 @@ def _yolo_end_to_end(rows: Floats) -> Detections:
 
 
 def _ssd(boxes: Floats, classes: Floats, scores: Floats, count: Floats) -> Detections:
-    found = Detections(boxes[:, [1, 0, 3, 2]], scores, np.rint(classes).astype(int))
-    return found[: int(count.item())]
+    rows = slice(int(count.item()))  # the rest are left uninitialised
+    return Detections(boxes[rows, [1, 0, 3, 2]], scores[rows], np.rint(classes[rows]).astype(int))
 
 
 def _detr(boxes: Floats, logits: Floats) -> Detections:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from zipfile import BadZipFile
 
 import cv2
 import msgspec
@@ -75,7 +74,7 @@ class Watcher:
             count = len(self._head.likeness.templates if self._head else spec.names)
             if count != len(self._names):
                 raise ValueError(f"{count} are found, but {len(self._names)} are named")
-        except (msgspec.DecodeError, BadZipFile, LookupError, TypeError, ValueError) as error:
+        except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
             raise HereaboutsError(
                 f"The bundle's objects cannot be read ({error}). Export it again."
             ) from error
