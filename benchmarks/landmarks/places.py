@@ -2,8 +2,8 @@
 
 python -m benchmarks.landmarks.places [SET_FOLDER ...]
 
-A confusion is time with a wrong enrolled place named. CPU is that of the frame's path alone, with
-decoding left out, as the least of three interleaved runs.
+A confusion is time with a wrong enrolled place named. CPU is relative to no landmarks, with the
+decoding of the video and without, from the least of three interleaved runs.
 """
 
 import sys
@@ -39,21 +39,26 @@ def compare(folder: Path, home: Path) -> None:
         enrol(folder / "enroll", home, landmarks=which)
         export_bundle(home, home / "home.zip")
         bundles[which] = read_bundle(home / "home.zip")
-    spent_s = dict.fromkeys(bundles, 0.0)
+    spent_s, decoding_s = dict.fromkeys(bundles, 0.0), 0.0
     for recording, _ in labelled_recordings(bundles["none"], folder / "walks"):
+        start_s = time.process_time()
+        for _ in recording.frames(10):
+            pass
+        decoding_s += time.process_time() - start_s
         frames = list(recording.frames(10))
         rounds = [{which: cpu_s(bundles[which], frames) for which in bundles} for _ in range(3)]
         for which in bundles:
             spent_s[which] += min(times[which] for times in rounds)
     for which, bundle in bundles.items():
         figures = score(play_walks(bundle, folder / "walks"))
-        values = figures.accuracy, figures.wrong_place, spent_s[which] / spent_s["none"]
+        costs = ((spent_s[which] + s) / (spent_s["none"] + s) for s in (decoding_s, 0))
+        values = figures.accuracy, figures.wrong_place, *costs
         print_row([folder.name, which, *(f"{value:.3f}" for value in values)])
 
 
 def main() -> None:
     one_thread()
-    print_row(["Set", "Landmarks", "Accuracy", "Confusions", "CPU"], header=True)
+    print_row(["Set", "Landmarks", "Accuracy", "Confusions", "CPU", "Less decoding"], header=True)
     with TemporaryDirectory() as name:
         scratch, folders = Path(name), [*map(Path, sys.argv[1:])]
         if not folders:

@@ -25,7 +25,7 @@ from hereabouts.models.landmarks.tie_breaker import LANDMARKS
 
 Which = Literal["alike", "all", "none"]
 
-_RECIPE = 1  # raise it whenever the same clips would give other landmarks
+_RECIPE = 2  # raise it whenever the same clips would give other landmarks
 _FRAMES_PER_S, _FRAMES_PER_CLIP, _FRAMES_PER_PLACE = 3, 16, 32
 _POINTS_PER_FRAME = 150
 _RIVAL_FRAMES = 64

@@ -69,7 +69,7 @@ class BlobFinder:
             size = np.full_like(peak, np.log(_SIGMA_STEPS * pyramid.steps[index, 0]))
             found.append(np.hstack([pixels - 0.5, size, peak]))
         points = np.concatenate(found)
-        points = points[np.argsort(-points[:, 3], kind="stable")[: 3 * count]]
+        points = points[np.argsort(-points[:, 3], kind="stable")[: 2 * count]]
         # A blob peaks on several levels; only its strongest is kept.
         x, y, size = points[:, :3].T.astype(np.float32)
         reach = np.exp(size)

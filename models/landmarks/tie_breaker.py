@@ -16,15 +16,16 @@ LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each
 
 # The budget, in work so that a file always gives the same answers. A check costs about three
 # analysed frames.
-FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 32, 5
+FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 40, 5
 _POINTS = 100
 _WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
 _FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
 # How far a place's evidence lies below the best state's.
-_TORN, _RULED_OUT = 0.06 * NATS_PER_S, 0.09 * NATS_PER_S
-# The wearer may have left since, so an old verdict counts for little against `elsewhere`.
-_OVER_RIVALS, _OVER_ELSEWHERE = 0.025 * NATS_PER_S, 0.012 * NATS_PER_S
+_TORN, _RULED_OUT = 0.08 * NATS_PER_S, 0.11 * NATS_PER_S
+# The head takes a view that fits two places equally for a sign of `elsewhere`; a verdict
+# makes up for that, but not for the fall in familiarity on leaving.
+_OVER_RIVALS, _OVER_ELSEWHERE = 0.025 * NATS_PER_S, 0.03 * NATS_PER_S
 
 
 class TieBreaker:

@@ -108,12 +108,12 @@ def test_a_verdict_lasts_until_the_head_rules_its_place_out(bundle):
     breaker, bare = TieBreaker(bundle), LATER.see(BARE)
     weighed(breaker, LATER.see(WALLS[0]))
     assert breaker.weigh(60, bare, TORN, True).argmax() == 0
-    assert breaker.weigh(61, bare, np.array([-30.0, -30, -40, 0]), True).argmax() == 3
+    assert breaker.weigh(61, bare, np.array([-40.0, -40, -40, 0]), True).argmax() == 3
     assert breaker.weigh(62, bare, TORN, True).argmax() == 1
 
 
 @pytest.mark.parametrize(
-    ("evidence", "checks"), [(TORN, 1 + 110 // FRAMES_PER_CHECK), ([0, -30, 0, -5], 0)]
+    ("evidence", "checks"), [(TORN, 1 + 110 // FRAMES_PER_CHECK), ([0, -40, 0, -5], 0)]
 )
 def test_checks_keep_to_the_budget_and_a_sure_head_needs_none(bundle, evidence, checks):
     breaker, bare = TieBreaker(bundle), LATER.see(BARE)
