@@ -5,7 +5,7 @@ import math
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import Event, PlaceEvent
-from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
+from hereabouts.models.landmarks.tie_breaker import TieBreaker
 from hereabouts.models.objects.watcher import Watcher, head_maps
 from hereabouts.models.people import PeopleCounter, persons
 from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
@@ -39,7 +39,6 @@ class Recogniser:
         self._saw_s: float | None = None  # the last evidence, or else the start
         self._spoken = False
         self.watcher = Watcher(bundle, threads, live) if self.manifest.objects else None
-        self.tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self._people = PeopleCounter.from_bundle(bundle) if self.manifest.counts_people else None
 
     @property
@@ -59,8 +58,6 @@ class Recogniser:
         if evidence is None:
             return self._hold(t)
         self._saw_s = t
-        if self.tie_breaker:
-            evidence = self.tie_breaker.weigh(t, image, evidence, self.reader.maps is not None)
         self._filter.update(t, evidence)
         answer, events = self._filter.answer, []
         if answer is not None:
@@ -75,7 +72,7 @@ class Recogniser:
     def forget(self, t: float) -> list[Event]:
         """Give no answer from now until the next frames."""
         self._filter.reset()
-        self._forget(self.watcher, self._people, self.tie_breaker)
+        self._forget(self.watcher, self._people, self.reader.tie_breaker)
         self._saw_s = t
         return self._say(t, None, 0.0)
 

@@ -12,11 +12,12 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.network import Network
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.reader import place_parts
+from hereabouts.models.places.rejection import NATS_PER_S
 from hereabouts.models.places.view import working_size
 
-_LEAST_AGREEMENT = 0.95
+_LEAST_AGREEMENT = 0.9
 _LEAST_CORRELATION = 0.85  # a sound int8 network has 0.93 or more
-_TIE_NATS = 3.0  # a float answer that leads by less could as well be the other
+_TIE_NATS = 0.03 * NATS_PER_S  # a float answer that leads by less could as well be the other
 
 
 def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:

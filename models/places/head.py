@@ -9,6 +9,10 @@ from hereabouts.models.network import Network
 from hereabouts.models.places.embedding import Embedding
 from hereabouts.models.places.features import Features
 
+# A hand, a phone or a passer-by matches nothing, and must not outweigh the room around it.
+_WORST_MATCH = -0.7
+_USUAL_HALF_SQUARE = 0.48
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -16,7 +20,7 @@ class Scores:
 
     familiarity: Floats  # minus half the mean squared distance from a cell to the class's nearest
     logits: Floats
-    novelty: float  # half of how far the descriptors' mean square exceeds the home's
+    novelty: float  # how much farther from the home's mean than usual the median cell lies
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Head:
         logits = self.network.decode("logits", out["logits"][0, 0])
         nearest = out["nearness"].reshape(len(cells), len(logits), -1)
         nearness = self.network.decode("nearness", nearest.max(2))
-        weights = self.embedding.cell_weights
-        half_square = 0.5 * float(weights @ np.einsum("ij,ij->i", cells, cells))
-        return Scores(weights @ nearness - half_square, logits, half_square - 0.5)
+        half_squares = 0.5 * np.einsum("ij,ij->i", cells, cells)
+        matches = np.maximum(nearness - half_squares[:, None], _WORST_MATCH)
+        novelty = float(np.sort(half_squares)[len(cells) // 2]) - _USUAL_HALF_SQUARE
+        return Scores(self.embedding.cell_weights @ matches, logits, novelty)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
 from hereabouts.models.network import Network
 from hereabouts.models.places.embedding import Embedding
 from hereabouts.models.places.features import Extractor
@@ -38,6 +39,7 @@ class Reader:
         self.head, self.rejection = place_parts(
             bundle, Network.from_bundle(bundle, "places", threads)
         )
+        self.tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self._sight = Sight(self.view)
         self.analysed = 0
         self.blind_reason: str | None = None
@@ -66,7 +68,10 @@ class Reader:
             features, self.maps = self.extractor(small)
             self._known = known = t, thumbnail, self.head(features)
             self.analysed += 1
-        return self.rejection.evidence(t, known[2])
+        evidence = self.rejection.evidence(t, known[2])
+        if self.tie_breaker:
+            evidence = self.tie_breaker.weigh(t, image, evidence, self.maps is not None)
+        return evidence
 
     def _frozen(self, t: float, small: Image) -> str | None:
         since_s, last = self._same

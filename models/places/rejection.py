@@ -16,7 +16,7 @@ from hereabouts.models.places.head import Scores
 NATS_PER_S = 250.0  # of evidence, for each unit of score
 HEAD_WEIGHT = 0.01  # of a logit
 STRANGE_BELOW = -0.008
-NOVELTY_WEIGHT = 0.55
+NOVELTY_WEIGHT = 0.65
 LEAD_SLOPE = 0.5
 FALL_ALLOWED = 0.1
 PEAK_FADES_S = 90.0
