@@ -15,8 +15,6 @@ from hereabouts.models.places.features import Features
 from hereabouts.models.places.head import Head
 
 _TRIAL_VIEWS = 800
-# Places that overlap are no strangers to each other, and must not set the bar for all.
-_STRANGER_LEVELS = (-0.44, -0.35)
 _ALIKE_WITHIN = 0.125
 
 
@@ -45,7 +43,7 @@ def train_places(
     parts = {
         "places.graph": pack_graph(graph),
         "places.npz": pack_arrays(
-            {**vars(embedding), "stranger_levels": np.clip(levels, *_STRANGER_LEVELS)}
+            {**vars(embedding), "stranger_levels": np.array(levels)}
         ),
     }
     return Trained(parts, sorted(pairs, key=lambda pair: apart[pair]))

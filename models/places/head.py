@@ -11,7 +11,6 @@ from hereabouts.models.places.features import Features
 
 # A hand, a phone or a passer-by matches nothing, and must not outweigh the room around it.
 _WORST_MATCH = -0.7
-_USUAL_HALF_SQUARE = 0.48
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Scores:
 
     familiarity: Floats  # minus half the mean squared distance from a cell to the class's nearest
     logits: Floats
-    novelty: float  # how much farther from the home's mean than usual the median cell lies
+    novelty: float  # how much farther from the home's mean than usual the cells lie
 
 
 @dataclass(frozen=True)
@@ -36,5 +35,5 @@ class Head:
         nearness = self.network.decode("nearness", nearest.max(2))
         half_squares = 0.5 * np.einsum("ij,ij->i", cells, cells)
         matches = np.maximum(nearness - half_squares[:, None], _WORST_MATCH)
-        novelty = float(np.sort(half_squares)[len(cells) // 2]) - _USUAL_HALF_SQUARE
-        return Scores(self.embedding.cell_weights @ matches, logits, novelty)
+        weights = self.embedding.cell_weights
+        return Scores(weights @ matches, logits, float(weights @ half_squares) - 0.5)

@@ -13,14 +13,16 @@ import numpy as np
 from hereabouts.models.arrays import Floats
 from hereabouts.models.places.head import Scores
 
+STRANGER_LEVELS = (-0.44, -0.35)  # above these, places overlap rather than resemble
 NATS_PER_S = 250.0  # of evidence, for each unit of score
 HEAD_WEIGHT = 0.01  # of a logit
 STRANGE_BELOW = -0.008
-NOVELTY_WEIGHT = 0.65
+NOVELTY_WEIGHT = 0.55
 LEAD_SLOPE = 0.5
 FALL_ALLOWED = 0.1
 PEAK_FADES_S = 90.0
 OWN_LEVEL_SHARE = 0.3
+OVERLAP_WEIGHT = 2.0
 VARIATION_WEIGHT = 0.03
 VARIATION_WINDOW_S = 2.05  # three frames at 1 fps
 
@@ -56,8 +58,11 @@ class Rejection:
     """`stranger_levels` tells, by class, how familiar its views are to the best of the others."""
 
     def __init__(self, places: int, stranger_levels: Floats) -> None:
-        self._places, self._level = places, float(np.median(stranger_levels))
-        self._own_levels = OWN_LEVEL_SHARE * (stranger_levels - self._level)
+        levels = stranger_levels.clip(*STRANGER_LEVELS)
+        self._places, self._level = places, float(np.median(levels))
+        # Two spots in one room are each other's strong runner-up, which must not count.
+        overlaps = np.maximum(stranger_levels - levels, 0)
+        self._own_levels = OWN_LEVEL_SHARE * (levels - self._level) + OVERLAP_WEIGHT * overlaps
         self._votes, self._peak = Votes(), Peak()
 
     def evidence(self, t: float, scores: Scores) -> Floats:
