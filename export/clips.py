@@ -8,11 +8,11 @@ from hereabouts.device.sources import kinds
 from hereabouts.device.sources.recording import Photos, Recording, Video
 from hereabouts.export.home import ENROLMENT
 from hereabouts.export.labels import read_labels
+from hereabouts.models.bundle import MAX_PLACES
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.names import clean_name, name_key
 
-MAX_PLACES = 250
 OBJECTS_FOLDER = "objects"  # footage for marks only
 _LAYOUT = "Put a clip there for each place, such as kitchen.mp4, or a folder of clips or photos."
 

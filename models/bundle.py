@@ -4,7 +4,8 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,13 @@ from numpy.typing import NDArray
 from hereabouts.models.backends import Runtime
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.files import replacing
 from hereabouts.models.lens import Lens
+from hereabouts.models.names import name_fault
 
 FORMAT_VERSION = 1
+MAX_PLACES = 250
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 _CHECKSUMS = "checksums.json"
@@ -39,6 +43,13 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     camera: CameraNote | None = None
     clips: str | None = None  # where the enrolment clips lay, relative to this file's folder
 
+    def __post_init__(self) -> None:
+        if not 0 < len(self.places) <= MAX_PLACES or ELSEWHERE in self.places:
+            raise ValueError(f"it must name 1 to {MAX_PLACES} places")
+        for names in (self.places, self.objects):
+            if len(set(names)) < len(names) or any(name_fault(name) for name in names):
+                raise ValueError("it has a name twice, or one that cannot be published")
+
 
 class _Version(msgspec.Struct):
     format_version: int
@@ -53,6 +64,20 @@ class Bundle:
         if name not in self.parts:
             raise HereaboutsError(f"The bundle has no {name}. Write it with `hereabouts export`.")
         return self.parts[name]
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Word any failure to put parts to use: they passed their checksums, but can hold anything."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except HereaboutsError:
+        raise
+    except Exception as error:
+        raise HereaboutsError(
+            f"The bundle's parts do not fit together ({type(error).__name__}). Export it again."
+        ) from error
 
 
 def pack_arrays(arrays: Mapping[str, Any]) -> bytes:

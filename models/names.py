@@ -15,15 +15,20 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
+def name_fault(name: str) -> str | None:
+    """Return why a name cannot be published, if so."""
+    if name_key(name) in _RESERVED:
+        return "is reserved by Home Assistant"
+    if not 0 < len(name) <= MAX_LENGTH:
+        return f"must have 1 to {MAX_LENGTH} characters"
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        return "holds a control character or is not valid text"
+    return None
+
+
 def clean_name(text: str, where: object) -> str:
     """Return a name as it is published, or refuse it, saying `where` it was found."""
     name = unicodedata.normalize("NFC", text).strip()  # macOS decomposes accents in file names
-    if name_key(name) in _RESERVED:
-        cause = "is reserved by Home Assistant"
-    elif not 0 < len(name) <= MAX_LENGTH:
-        cause = f"must have 1 to {MAX_LENGTH} characters"
-    elif any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        cause = "holds a control character or is not valid text"
-    else:
-        return ELSEWHERE if name_key(name) == ELSEWHERE else name
-    raise HereaboutsError(f"{where}: the name {name!r} {cause}. Choose another.")
+    if fault := name_fault(name):
+        raise HereaboutsError(f"{where}: the name {name!r} {fault}. Choose another.")
+    return ELSEWHERE if name_key(name) == ELSEWHERE else name

@@ -1,7 +1,7 @@
 """A quantised network of a bundle, taking and giving real values."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ from hereabouts.models.backends import Backend, open_backend
 from hereabouts.models.bundle import Bundle
 
 # By tensor name, (step, zero): a byte stands for step * (byte - zero).
-Scales = dict[str, tuple[float, int]]
+Scales = dict[str, tuple[Annotated[float, msgspec.Meta(gt=0)], int]]
 
 
 class Network:

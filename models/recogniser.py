@@ -3,7 +3,7 @@
 import math
 
 from hereabouts.models.arrays import Image
-from hereabouts.models.bundle import Bundle
+from hereabouts.models.bundle import Bundle, loading
 from hereabouts.models.events import Event, PlaceEvent
 from hereabouts.models.landmarks.tie_breaker import TieBreaker
 from hereabouts.models.objects.watcher import Watcher, head_maps
@@ -21,6 +21,7 @@ class Recogniser:
     camera, which slow work must not hold up.
     """
 
+    @loading()
     def __init__(
         self,
         bundle: Bundle,

@@ -1,7 +1,10 @@
+import shlex
 from pathlib import Path
 from typing import Literal
 
 import click
+
+from hereabouts.cli.commands._weights import weights_option
 
 
 @click.command()
@@ -9,12 +12,7 @@ import click
 @click.option("-o", "--output", "home", type=Path, required=True, help="The folder to write.")
 @click.option("--lens", type=Path, help="A lens file, from `calibrate` or another tool.")
 @click.option("--fov", type=float, help="Degrees that the camera sees across the frame.")
-@click.option(
-    "--weights",
-    type=Path,
-    envvar="HEREABOUTS_WEIGHTS",
-    help="A folder with the network's model.safetensors, instead of downloading it.",
-)
+@weights_option
 @click.option(
     "--landmarks",
     type=click.Choice(["alike", "all", "none"]),
@@ -47,6 +45,6 @@ def enroll(
     click.echo(
         f"Enrolled {', '.join(enrolment.places)}{objects} in {home} "
         f"(clips analysed: {enrolment.analysed}, unchanged: {enrolment.reused}).\n"
-        f"Next: hereabouts export {home} -o home.zip",
+        f"Next: hereabouts export {shlex.quote(str(home))} -o home.zip",
         err=True,
     )

@@ -42,8 +42,6 @@ def train_places(
     pairs = [(a, b) for a, b in np.argwhere(apart < _ALIKE_WITHIN).tolist() if a < b]
     parts = {
         "places.graph": pack_graph(graph),
-        "places.npz": pack_arrays(
-            {**vars(embedding), "stranger_levels": np.array(levels)}
-        ),
+        "places.npz": pack_arrays({**vars(embedding), "stranger_levels": np.array(levels)}),
     }
     return Trained(parts, sorted(pairs, key=lambda pair: apart[pair]))

@@ -11,10 +11,14 @@ from hereabouts.models.backends.base import Tensor
 from hereabouts.models.errors import HereaboutsError
 
 _PREFERRED = ("TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider")
+# How protobuf spells the key of a tensor kept in another file, which the runtime would open.
+_EXTERNAL_DATA = b"\x0a\x08location\x12"
 
 
 class OnnxBackend:
     def __init__(self, model: bytes, threads: int) -> None:
+        if _EXTERNAL_DATA in model:
+            raise HereaboutsError("The model keeps weights in another file. Save it as one file.")
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3

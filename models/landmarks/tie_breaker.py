@@ -40,6 +40,8 @@ class TieBreaker:
         places = range(len(bundle.manifest.places))
         self._places = np.array([place for place in places if f"{place}.views" in arrays], int)
         self._landmarks = lru_cache(8)(partial(Landmarks.from_arrays, arrays))
+        for place in self._places:  # so that a damaged one shows now
+            self._landmarks(f"{place}.")
         self._savings = 1.0
         self._due_s, self._verified_s = math.inf, -math.inf
         self._verdict: int | None = None

@@ -1,13 +1,15 @@
 """From frames to evidence about the place, running the network only where it can tell more."""
 
+import copy
 import math
 from typing import Any
 
 import cv2
+import numpy as np
 from numpy.typing import NDArray
 
 from hereabouts.models.arrays import Floats, Image
-from hereabouts.models.bundle import Bundle, unpack_arrays
+from hereabouts.models.bundle import Bundle, loading, unpack_arrays
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
 from hereabouts.models.network import Network
@@ -32,6 +34,7 @@ def place_parts(bundle: Bundle, network: Network) -> tuple[Head, Rejection]:
 
 
 class Reader:
+    @loading()
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         self.states = (*bundle.manifest.places, ELSEWHERE)
         self.view = View(bundle.manifest.lens)
@@ -41,6 +44,11 @@ class Reader:
         )
         self.tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self._sight = Sight(self.view)
+        # A trial, so that a bundle which cannot answer fails here and not in the loop.
+        scores = self.head(self.extractor(np.zeros((*self.view.size[::-1], 3), np.uint8))[0])
+        trial = copy.deepcopy(self.rejection).evidence(0, scores)
+        if not (np.isfinite(trial).all() and len(self.states) - len(scores.logits) in (0, 1)):
+            raise ValueError("the head does not give the manifest's places")
         self.analysed = 0
         self.blind_reason: str | None = None
         self.maps: dict[str, NDArray[Any]] | None = None  # if the last frame read was analysed

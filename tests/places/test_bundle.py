@@ -4,6 +4,7 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.home import ENROLMENT, read_home
 from hereabouts.export.network.graph import pack_graph, unpack_graph
 from hereabouts.models import bundle as bundles
-from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command
@@ -93,6 +94,35 @@ def test_an_oversized_bundle_is_refused_unread(demo, monkeypatch):
     monkeypatch.setattr(bundles, "MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(HereaboutsError, match="limit of 1 MB"):
         read_bundle(demo / "home.zip")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda parts: {"places.scales.json": b"junk"},
+        lambda parts: {"backbone.scales.json": b"{}"},
+        lambda parts: {"places.onnx": parts["backbone.onnx"]},
+        lambda parts: {"places.npz": pack_arrays({"stranger_levels": np.zeros(3)})},
+        lambda parts: {"places.npz": _altered(parts["places.npz"], lambda array: array[1:])},
+        lambda parts: {"places.npz": _altered(parts["places.npz"], lambda array: array * np.nan)},
+    ],
+)
+def test_parts_that_do_not_fit_are_refused_before_any_frame(bundle, spoil):
+    with pytest.raises(HereaboutsError, match="Export it again"):
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, **spoil(bundle.parts)}))
+
+
+def _altered(part, alter):
+    return pack_arrays({name: alter(array) for name, array in unpack_arrays(part).items()})
+
+
+def test_a_model_cannot_read_other_files(bundle, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = onnx.load_from_string(bundle.parts["places.onnx"])
+    onnx.save(model, "places.onnx", save_as_external_data=True, location="side.bin")
+    parts = {**bundle.parts, "places.onnx": (tmp_path / "places.onnx").read_bytes()}
+    with pytest.raises(HereaboutsError, match="another file"):
+        Recogniser(Bundle(bundle.manifest, parts))
 
 
 def test_a_pickle_in_a_bundle_is_not_loaded(bundle):
