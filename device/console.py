@@ -1,5 +1,6 @@
 """The loop as a command: JSON Lines on standard output, until the source ends or a signal comes."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -34,10 +35,10 @@ def run_to_console(
             stack.callback(signal.signal, number, previous)
         film = video and _film(stack.enter_context(writing_video(video, settings.fps)))
         for step in stack.enter_context(closing(steps(settings, replay=replay, service=service))):
-            _print([event for event in step.events if trace or not isinstance(event, ObjectsEvent)])
+            read = _print([e for e in step.events if trace or not isinstance(e, ObjectsEvent)])
             if film:
                 film(step)
-            if signals:
+            if signals or not read:
                 break
 
 
@@ -53,16 +54,20 @@ def _film(add: Callable[[Frame], None]) -> Callable[[Step], None]:
     return film
 
 
-def _print(events: list[Event]) -> None:
-    if not events:
-        return
+def _print(events: list[Event]) -> bool:
+    """Print events, and tell whether anyone still reads them."""
+    if not events or not sys.stdout:
+        return True
     lines = (msgspec.json.format(msgspec.json.encode(event), indent=0) + b"\n" for event in events)
     try:
         sys.stdout.buffer.write(b"".join(lines))
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise  # the reader has had enough, which click ends quietly
     except OSError as error:
+        # Or Python would try the unwritten lines again on exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return False
         raise HereaboutsError(
             f"Standard output: {error.strerror}. Check where it is sent."
         ) from error
+    return True

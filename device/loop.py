@@ -107,7 +107,7 @@ def _recorded_steps(
     def turns() -> Generator[Step, None, None]:
         for frame in recording.frames(fps):
             if frame.size != recording.size:
-                observer.check(View(f"{recording.path} at {frame.t:g} s", frame.size, None))
+                observer.check(View(recording.where(frame.t), frame.size, None))
             yield observer.see(frame)
 
     return turns()

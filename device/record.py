@@ -66,6 +66,10 @@ def record_clip(
     open_camera: OpenCamera = open_camera,
 ) -> Path:
     """Save a clip, its camera note and a still, and return the clip's path."""
+    if not seconds > 0:
+        raise HereaboutsError(f"A clip cannot last {seconds} seconds. Try --seconds 10.")
+    if Path(name).suffix.lower() == ".mp4":
+        name = name[: -len(".mp4")]
     name = clean_name(name, "record")
     if set(name) & set(_NOT_IN_FILE_NAMES) or kinds.is_stray(Path(name)):
         raise HereaboutsError(
@@ -76,19 +80,15 @@ def record_clip(
         path = _unused_path(name, folder)
         if feed.note:
             _check_like_the_others(feed.note, feed.name, folder)
-        # The exposure settles during the countdown.
-        start_s, announced = time.monotonic() + countdown_s, 0
-        while (left := math.ceil(start_s - still.t)) > 0:
-            if left != announced and countdown_s:
-                log.info("%d...", announced := left)
-            still = next(frames)
-        log.info("Recording for %g s. Look around as you would when here.", seconds)
-        with writing_video(path, CLIP_FPS) as add, suppress(KeyboardInterrupt):  # ends it early
-            add(still)
-            for frame in frames:
-                if frame.t - still.t > seconds - 0.5 / CLIP_FPS:
-                    break
-                add(frame)
+        with writing_video(path, CLIP_FPS) as add:
+            still = _count_down(still, frames, countdown_s)
+            log.info("Recording for %g s. Look around as you would when here.", seconds)
+            with suppress(KeyboardInterrupt):  # ends it early
+                add(still)
+                for frame in frames:
+                    if frame.t - still.t > seconds - 0.5 / CLIP_FPS:
+                        break
+                    add(frame)
         if feed.note:
             write_note(path, feed.note)
     still_path = path.with_name(path.stem + kinds.STILL_SUFFIX)
@@ -100,6 +100,16 @@ def record_clip(
     else:
         log.info("It is bright and sharp enough.")
     return path
+
+
+def _count_down(frame: Frame, frames: Iterator[Frame], seconds: float) -> Frame:
+    """Return the first frame after a countdown, during which the exposure settles."""
+    start_s, announced = time.monotonic() + seconds, 0
+    while (left := math.ceil(start_s - frame.t)) > 0:
+        if left != announced and seconds:
+            log.info("%d...", announced := left)
+        frame = next(frames)
+    return frame
 
 
 def _fault(clip: Video) -> str | None:

@@ -19,7 +19,7 @@ from hereabouts.cli.commands._device import config_option, source_option
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path),
     default="clips",
     show_default=True,
     help="The folder of clips.",
@@ -32,8 +32,14 @@ def record(
 
     Recording a place again adds a clip; nothing is overwritten. Ctrl+C ends a clip early.
     """
+    import signal
+
     from hereabouts.device.record import record_clip
     from hereabouts.device.settings import load_settings, system_file
 
+    # A dropped SSH session would otherwise leave a hidden, unfinished video behind.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
+            signal.signal(number, signal.default_int_handler)
     settings = load_settings(config or system_file(), source=source)
     click.echo(record_clip(name, output, settings, seconds, countdown))

@@ -17,7 +17,7 @@ from hereabouts.cli.commands._device import one_blas_thread, source_option
 @click.option("--replay", is_flag=True, help="Play a file like a camera: in real time, on repeat.")
 @click.option(
     "--save-video",
-    type=click.Path(path_type=Path),
+    type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
     help="Save the frames as MP4, with the answers drawn on them.",
 )

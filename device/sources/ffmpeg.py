@@ -22,7 +22,7 @@ def silence_opencv() -> None:
 def address_of(path: Path) -> str:
     """Return a path in a form that FFmpeg cannot mistake for a URL."""
     try:
-        return str(path.absolute()).encode().decode()
+        return os.fsencode(path.absolute()).decode()  # OpenCV opens its UTF-8 bytes, in any locale
     except UnicodeError:  # on which OpenCV crashes
         raise HereaboutsError(f"{str(path)!a}: its path is not UTF-8 text. Rename it.") from None
 

@@ -43,6 +43,10 @@ class Recording(ABC):
     @abstractmethod
     def duration_s(self) -> float: ...
 
+    def where(self, t: float) -> str:
+        """Name the frame at `t`, for a message."""
+        return f"{self.path} at {t:g} s"
+
     def frames(self, max_fps: float | None = None) -> Iterator[Frame]:
         """Yield frames from the start: all, or the first in each 1 / `max_fps` seconds."""
         last_slot = -1
@@ -73,6 +77,9 @@ class Photos(Recording):
     @property
     def duration_s(self) -> float:
         return self.photos[-1][0] + 1
+
+    def where(self, t: float) -> str:
+        return str(min(self.photos, key=lambda photo: abs(photo[0] - t))[1])
 
     def _pending(self, max_fps: float) -> Iterator[_Pending]:
         return ((t, partial(read_photo, file)) for t, file in self.photos)

@@ -3,10 +3,12 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -56,11 +58,15 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
     assert len(frames) == open_recording(walk).frame_count
 
 
-def test_bad_input_gets_one_message_and_leaves_files_alone(demo, walk, tmp_path):
+def test_bad_input_gets_one_message_and_leaves_files_alone(demo, walk, tmp_path, tmp_path_factory):
     other, bundle = tmp_path / "other.mp4", demo / "home.zip"
     with writing_video(other, 10) as add:
         add(Frame(0, rig.texture((320, 64))))
     content = other.read_bytes()
+    photos = tmp_path_factory.mktemp("photos")
+    cv2.imwrite(str(photos / "1.png"), next(open_recording(walk).frames()).image)
+    cv2.imwrite(str(photos / "2.png"), rig.texture((320, 64)))
+    assert "2.png" in hereabouts("run", bundle, "--source", photos).stderr
     for arguments, cause in [
         ([bundle, "--source", other], "another shape"),
         ([bundle, "--source", other, "--save-video", other], "is the source"),
@@ -90,6 +96,36 @@ def test_a_device_that_stops_or_falls_silent_is_soon_offline(demo, walk, broker,
     finally:
         process.kill()
         process.wait()
+
+
+@unix
+def test_a_reader_that_leaves_ends_the_run_and_keeps_the_video(demo, walk, tmp_path):
+    options = ["--source", walk, "--save-video", tmp_path / "seen.mp4"]
+    command = [sys.executable, *MAIN, "run", demo / "home.zip", *options]
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert result.returncode == 0 and "pipe" not in result.stderr
+    assert open_recording(tmp_path / "seen.mp4").duration_s < 5
+
+
+@unix
+def test_a_dropped_connection_ends_a_recording_as_ctrl_c_does(walk, tmp_path):
+    options = ["--source", walk, "--seconds", "60", "--countdown", "0", "-o", tmp_path / "clips"]
+    command = [sys.executable, *MAIN, "record", "hall", *options]
+    with subprocess.Popen(command) as process:
+        eventually(lambda: any(path.stat().st_size for path in tmp_path.glob("clips/.hall*")), 30)
+        process.terminate()
+    assert {path.name for path in tmp_path.glob("clips/*")} == {"hall.mp4", "hall.aim.jpg"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, names do not depend on the locale")
+def test_a_name_in_another_script_is_read_in_a_locale_without_utf_8(demo, tmp_path):
+    clip = shutil.copy(demo / "clips" / "kitchen.mp4", tmp_path / "Küche 台所.mp4")
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, *MAIN, "run", demo / "home.zip", "--source", clip]
+    assert b'"kitchen"' in subprocess.check_output(command, env=os.environ | locale)
 
 
 def test_a_run_leaves_nothing_in_the_home_folder(demo, tmp_path):

@@ -78,6 +78,20 @@ def test_another_rotation_than_the_other_clips_is_refused(record, world):
         record("sink")
 
 
+def test_a_name_typed_with_its_extension_gives_the_same_place(record):
+    assert record("desk.MP4").name == "desk.mp4"
+
+
+def test_what_cannot_be_saved_is_refused_before_the_countdown(record, tmp_path):
+    (tmp_path / "clips").mkdir()
+    start_s = time.monotonic()
+    with pytest.raises(HereaboutsError, match="cannot be written"):
+        record("\N{HOUSE BUILDING}" * 90, countdown_s=20)
+    with pytest.raises(HereaboutsError, match="nan seconds"):
+        record(seconds=float("nan"), countdown_s=20)
+    assert time.monotonic() - start_s < 15
+
+
 @pytest.mark.parametrize("name", ["None", "../desk", "a:b", ".desk", " "])
 def test_a_bad_name_is_refused_before_the_camera_opens(record, world, name):
     with pytest.raises(HereaboutsError):
