@@ -41,4 +41,4 @@ def write_board(path: Path, corners: tuple[int, int], charuco: bool = False) -> 
     page = PIL.Image.new("1", _PAGE_PX, 1)
     page.paste(board, ((page.width - board.width) // 2, (page.height - board.height) // 2))
     with replacing(path) as draft:
-        page.save(draft, dpi=(_DPI, _DPI))
+        page.save(draft, dpi=(_DPI, _DPI), title="Calibration board")

@@ -17,7 +17,7 @@ from hereabouts.calibration.limits import tolerable_rms_px
 from hereabouts.device.sources.frame import check_size
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import keep_previous, replacing
 from hereabouts.models.lens import Lens
 
 log = logging.getLogger(__name__)
@@ -55,6 +55,7 @@ def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
         log.warning("%s: %s", path, note)
     if frame_size is None or frame_size == lens.image_size:
         return lens
+    check_size(frame_size, f"The size asked of {path}")
     if not lens.fits(frame_size):
         raise HereaboutsError(
             "{}: is for {}x{} frames, and these are {}x{}: another shape, so another crop or "
@@ -113,6 +114,8 @@ def write_lens(lens: Lens, path: Path, form: Form | None = None) -> None:
     else:
         fields = _camera_info(lens)
         text = _ros(fields) if form == "ros" else _opencv(fields, path.suffix.lower())
+    if previous := keep_previous(path):
+        log.info("The earlier %s is kept as %s.", path.name, previous)
     with replacing(path) as draft:
         draft.write_text(text.rstrip() + "\n", encoding="utf-8")
 

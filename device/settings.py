@@ -18,11 +18,19 @@ from hereabouts.models.errors import HereaboutsError
 SYSTEM_FILE = Path("/etc/hereabouts/hereabouts.toml")
 SYSTEM_STATE_DIR = Path("/var/lib/hereabouts")
 
+_Text = Annotated[str, Meta(min_length=1)]
 _Side = Annotated[int, Meta(ge=16, le=16384)]
 _Pin = Annotated[int, Meta(ge=0, le=27)]
 USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
 _LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|[a-z][a-z0-9+]+://.*"
 _PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
+_PLAIN_WORDS = {  # for msgspec's
+    "`array`": "a list in [ ]",
+    "`float`": "a number",
+    "`int`": "a whole number",
+    "`str`": "text",
+    "Invalid enum value": "Expected 0, 90, 180 or 270, got",
+}
 
 
 def _default_state_dir() -> Path:
@@ -36,7 +44,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     name: str = field(default_factory=lambda: socket.gethostname().partition(".")[0])
     bundle: Path | None = None
-    source: str | int | None = None  # None: the Pi's camera module if there is one, else camera 0
+    source: _Text | int | None = None  # None: the Pi's camera module if there is one, else camera 0
     rotation_deg: Literal[0, 90, 180, 270] = 0  # clockwise, to make a camera's frames upright
     camera_size: tuple[_Side, _Side] | None = None
     fps: Annotated[float, Meta(ge=0.1, le=240)] = 10
@@ -76,7 +84,7 @@ def load_settings(path: Path | None, **overrides: Any) -> Settings:
         _convert(table, path)
         log.info("Settings: %s", path)
     given = {key: value for key, value in overrides.items() if value is not None}
-    return _convert(table | given, "An option")
+    return _convert(table | given, "The command line")
 
 
 def _read_table(path: Path) -> dict[str, Any]:
@@ -107,5 +115,7 @@ def _convert(table: dict[str, Any], where: object) -> Settings:
     try:
         return msgspec.convert(table, Settings, strict=False)
     except msgspec.ValidationError as error:
-        cause = str(error).replace("`$.", "`")
-        raise HereaboutsError(f"{where}: {cause}. Correct that value.") from error
+        cause, _, key = str(error).replace("`$.", "`").replace(" | null", "").rpartition(" - at ")
+        for term, plain in _PLAIN_WORDS.items():
+            cause = cause.replace(term, plain)
+        raise HereaboutsError(f"{where}: {key} has a bad value. {cause}.") from error

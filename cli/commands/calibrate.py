@@ -30,7 +30,7 @@ def calibrate(photos_or_video: Path, output: Path, board: tuple[int, int] | None
     files.form_for(output)
     calibration = calibrate.calibrate(photos_or_video, board)
     files.write_lens(calibration.fit.lens, output)
-    click.echo("\n".join(report.summary(calibration)))
     picture = output.with_suffix(".report.png")
     report.draw(calibration, picture)
+    click.echo("\n".join(report.summary(calibration)))
     click.echo(f"Wrote {output} and {picture}.")

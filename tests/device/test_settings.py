@@ -45,8 +45,8 @@ def test_files_as_editors_save_them_read_alike(tmp_path, text, caplog):
         (b"fps = 1\nFPS = 2", "once"),
         (b"fps = 0", "`fps`"),
         (b"fps = nan", "`fps`"),
-        (b"rotation_deg = 45", "`rotation_deg`"),
-        (b'private_places = "bath"', "array.*`private_places`"),
+        (b"rotation_deg = 45", "`rotation_deg`.*90, 180"),
+        (b'private_places = "bath"', "`private_places`.*a list"),
         (b"bundle = 3", "`bundle`"),
     ],
 )

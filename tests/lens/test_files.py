@@ -66,6 +66,16 @@ def read(tmp_path_factory):
     return read
 
 
+def test_a_replaced_lens_file_is_kept_and_an_absurd_size_is_refused(tmp_path):
+    first, second = (Lens.from_fov((640, 480), degrees) for degrees in (120, 150))
+    write_lens(first, tmp_path / "lens.json")
+    write_lens(second, tmp_path / "lens.json")
+    assert read_lens(tmp_path / "lens.previous.json") == first
+    assert read_lens(tmp_path / "lens.json") == second
+    with pytest.raises(HereaboutsError, match="past the limit"):
+        read_lens(tmp_path / "lens.json", (64000, 48000))
+
+
 @pytest.mark.parametrize("tool", TEXTS)
 def test_each_tools_file_gives_the_same_lens_however_it_is_saved(read, tool):
     assert read(TEXTS[tool]) == EXPECTED
