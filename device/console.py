@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from hereabouts.device.logs import log
 from hereabouts.device.loop import steps
 from hereabouts.device.observer import Step
 from hereabouts.device.settings import Settings
@@ -18,6 +19,7 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
+from hereabouts.models.files import keep_previous
 from hereabouts.models.objects.drawing import Painter
 
 
@@ -40,6 +42,8 @@ def run_to_console(
                 film(step)
             if signals or not read:
                 break
+        if video and (earlier := keep_previous(video)):  # it may be footage, named by mistake
+            log.info("The earlier %s is kept as %s.", video.name, earlier)
 
 
 def _film(add: Callable[[Frame], None]) -> Callable[[Step], None]:

@@ -43,12 +43,14 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
     settings = Settings(bundle=demo / "home.zip", source=str(walk), private_places=("elsewhere",))
     events = [json.loads(json.dumps(to_builtins(event))) for event in watch(settings)]
     config, video = tmp_path / "a.toml", tmp_path / "seen.mp4"
+    video.write_bytes(b"earlier footage")
     config.write_text('private_places = ["Elsewhere"]')
     result = hereabouts(
         "run", settings.bundle, "--source", walk, "--config", config, "--save-video", video
     )
     assert [json.loads(line) for line in result.stdout.splitlines()] == events
     assert "ONNX Runtime" in result.stderr
+    assert (tmp_path / "seen.previous.mp4").read_bytes() == b"earlier footage"
     answers = {round(e["t"], 1): e["place"] for e in events if e["type"] == "place"}
     assert "elsewhere" in answers.values() and len(set(answers.values())) > 2
     place, frames = None, list(open_recording(video).frames())
