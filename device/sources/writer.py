@@ -29,7 +29,7 @@ def writing_video(path: Path, fps: float) -> Iterator[Callable[[Frame], None]]:
         finally:
             encoder.writer.release()
         try:  # OpenCV reports no failure to write
-            whole = Video(draft).frame_count == encoder.count
+            whole = Video(draft).frame_count >= encoder.count  # Ctrl+C may cut `add` short
         except HereaboutsError:
             whole = False
         if encoder.size is None:

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import cv2
 import numpy as np
@@ -116,9 +117,11 @@ def test_a_reader_that_leaves_ends_the_run_and_keeps_the_video(demo, walk, tmp_p
 def test_a_dropped_connection_ends_a_recording_as_ctrl_c_does(walk, tmp_path):
     options = ["--source", walk, "--seconds", "60", "--countdown", "0", "-o", tmp_path / "clips"]
     command = [sys.executable, *MAIN, "record", "hall", *options]
-    with subprocess.Popen(command) as process:
-        eventually(lambda: any(path.stat().st_size for path in tmp_path.glob("clips/.hall*")), 30)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Recording" in line for line in process.stderr)
+        time.sleep(1)
         process.terminate()
+        process.communicate()
     assert {path.name for path in tmp_path.glob("clips/*")} == {"hall.mp4", "hall.aim.jpg"}
 
 

@@ -23,6 +23,7 @@ from hereabouts.device.sources.writer import writing_video
 from hereabouts.device.status import Status
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import NextObjectEvent
+from hereabouts.models.names import name_fault
 from tests.device import rig
 from tests.mosquitto import Mosquitto, Subscriber, eventually, free_port
 
@@ -208,7 +209,7 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
     assert len(configs) == 100 and len(set(ids)) == len(ids)
 
 
-@given(st.text(st.characters(exclude_categories=["Cs"]), min_size=1).filter(lambda t: t != "None"))
+@given(st.text(min_size=1).filter(lambda text: not name_fault(text) and text != "elsewhere"))
 def test_a_name_stays_text_in_its_template(name):
     components = json.loads(discovery.configs(name, rig.manifest((name,)), b"")[0])["components"]
     (sensor,) = (part for key, part in components.items() if key.startswith("in_"))

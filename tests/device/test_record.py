@@ -1,7 +1,9 @@
 import sys
 import threading
 import time
+from unittest.mock import Mock
 
+import cv2
 import pytest
 
 from hereabouts.device.pause import Pause
@@ -76,6 +78,20 @@ def test_another_rotation_than_the_other_clips_is_refused(record, world):
     world.note = CameraNote("stand-in", 90)
     with pytest.raises(HereaboutsError, match=r"90 degrees.*desk\.mp4"):
         record("sink")
+
+
+def test_ctrl_c_while_a_frame_is_encoded_keeps_the_clip(record, monkeypatch):
+    real = cv2.VideoWriter()
+    writer = Mock(wraps=real)
+
+    def write(image):
+        real.write(image)
+        if writer.write.call_count == 3:
+            raise KeyboardInterrupt
+
+    writer.write.side_effect = write
+    monkeypatch.setattr(cv2, "VideoWriter", Mock(wraps=cv2.VideoWriter, return_value=writer))
+    assert open_recording(record(seconds=10)).frame_count == 3
 
 
 def test_a_name_typed_with_its_extension_gives_the_same_place(record):
