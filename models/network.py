@@ -26,7 +26,9 @@ class Network:
     def from_bundle(cls, bundle: Bundle, name: str, threads: int = 1) -> "Network":
         runtime = bundle.manifest.runtime
         backend = open_backend(runtime, bundle.part(f"{name}.{runtime}"), threads)
-        return cls(backend, msgspec.json.decode(bundle.part(f"{name}.scales.json"), type=Scales))
+        scales = msgspec.json.decode(bundle.part(f"{name}.scales.json"), type=Scales)
+        ports = (*backend.inputs, *backend.outputs)
+        return cls(backend, {port.name: scales[port.name] for port in ports})
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         """Return outputs still encoded, so that callers can reduce them before they `decode`."""
