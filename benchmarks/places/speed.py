@@ -1,19 +1,20 @@
-"""CPU, memory and start-up for places, beside the peers, on one thread. Use a quiet machine."""
+"""CPU, memory and start-up for places, beside the peers, on one thread. Use a quiet machine.
 
-import shutil
-import subprocess
+Arguments: numbers of places to try besides ten.
+"""
+
 import sys
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import cv2
-import numpy as np
 
+from benchmarks.commands import measured
 from benchmarks.data import DATA
 from benchmarks.places.peers import NETWORKS, Peer
 from benchmarks.places.sets import one_thread, print_row
@@ -29,14 +30,6 @@ from hereabouts.models.bundle import read_bundle
 from hereabouts.models.recogniser import Recogniser
 
 WALK = DATA / "places" / "egolife_house" / "walks" / "lounge_and_kitchen.mp4"
-HEREABOUTS = shutil.which("hereabouts", path=Path(sys.executable).parent) or "hereabouts"
-# The child reports on itself: a forked process's ru_maxrss starts at its parent's.
-_RUN_AND_PEAK = """
-import atexit, re, sys
-from hereabouts.cli.main import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-main(sys.argv[1:])
-"""
 
 
 def write_clips(folder: Path, places: int, frames: list[Image]) -> None:
@@ -76,19 +69,19 @@ def main() -> None:
     frames = [frame.image for frame in open_recording(WALK).frames()]
     with TemporaryDirectory() as scratch:
         folder, ours = Path(scratch), {}
-        print_row(["Places", "`enroll` + `export`, s", "Again, s", "Bundle, MB"], header=True)
-        for places in map(int, sys.argv[1:] or ["10"]):
+        print_row(
+            ["Places", "`enroll` + `export`, s", "Again, s", "Peak MB", "Bundle, MB"], header=True
+        )
+        for places in sorted({10, *map(int, sys.argv[1:])}):
             clips, home, bundle = (folder / f"{name}{places}" for name in ("clips", "home", "zip"))
             write_clips(clips, places, frames)
-            seconds = []
-            for _ in range(2):
-                start = time.perf_counter()
-                for command in (["enroll", clips, "-o", home], ["export", home, "-o", bundle]):
-                    subprocess.run(
-                        [HEREABOUTS, *map(str, command)], check=True, capture_output=True
-                    )
-                seconds.append(f"{time.perf_counter() - start:.1f}")
-            print_row([str(places), *seconds, f"{bundle.stat().st_size / 1e6:.1f}"])
+            commands = [("enroll", clips, "-o", home), ("export", home, "-o", bundle)]
+            rounds = [[measured(*command) for command in commands] for _ in range(2)]
+            seconds = [f"{sum(cost.wall_s for cost in costs):.1f}" for costs in rounds]
+            peak_mb = max(cost.peak_mb for cost in rounds[0])
+            print_row(
+                [str(places), *seconds, f"{peak_mb:.0f}", f"{bundle.stat().st_size / 1e6:.1f}"]
+            )
             ours[f"Hereabouts, {places} places"] = bundle
         export_bundle(folder / "home10", folder / "lite", "tflite")
         ours["Hereabouts, 10 places, LiteRT"] = folder / "lite"
@@ -135,17 +128,9 @@ def whole_run(bundle: Path, peer: Peer) -> None:
 
 
 def start_up(bundle: Path) -> None:
-    first_s, peaks_mb = [], []
-    for _ in range(5):
-        command = [sys.executable, "-c", _RUN_AND_PEAK, "run", str(bundle), "--source", str(WALK)]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-            assert child.stdout and b'"place"' in next(islice(child.stdout, 1))
-            first_s.append(time.perf_counter() - start)
-            peaks_mb.append(int(child.stdout.readlines()[-1]) * 1024 / 1e6)
-    print(
-        f"\nFirst answer after {np.median(first_s):.2f} s; at most {max(peaks_mb):.0f} MB resident."
-    )
+    costs = [measured("run", bundle, "--source", WALK) for _ in range(5)]
+    first_s, peak_mb = median(c.first_line_s for c in costs), max(c.peak_mb for c in costs)
+    print(f"\nFirst answer after {first_s:.2f} s; at most {peak_mb:.0f} MB resident.")
 
 
 if __name__ == "__main__":
