@@ -1,8 +1,10 @@
 """Find the commands, and turn expected failures into one message."""
 
 import importlib
+import io
 import logging
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -39,6 +41,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except HereaboutsError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            where = error.filename or "Input or output"
+            raise click.ClickException(f"{where}: {error.strerror or error}.") from error
         except ModuleNotFoundError as error:
             extra = _EXTRA_FOR.get((error.name or "").partition(".")[0])
             if extra is None:
@@ -53,6 +60,8 @@ class _Commands(click.Group):
 @click.version_option(package_name="hereabouts")
 def main() -> None:
     """Tell your home where you are and what you are about to use. Start with `demo`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     log = logging.getLogger("hereabouts")
     log.handlers[:] = [handler]

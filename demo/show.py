@@ -19,8 +19,8 @@ from hereabouts.device.loop import watch
 from hereabouts.device.settings import Settings
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.enrol.enrol import enrol
-from hereabouts.export.evaluate.timeline import clock, draw_timeline
-from hereabouts.export.labels import segments_of, write_labels
+from hereabouts.export.evaluate.timeline import draw_timeline, save_figure
+from hereabouts.export.labels import clock, segments_of, write_labels
 from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.marks import write_marks
 from hereabouts.models.errors import HereaboutsError
@@ -63,8 +63,7 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
         say("   The hall is not enrolled, and the fridge is only passed. A subscriber hears:")
         events = list(watch(Settings(bundle=bundle, source=str(walk), mqtt=url, name="demo")))
 
-    with replacing(folder / "timeline.png") as draft:
-        _picture(renderer, events).savefig(draft, dpi=100, bbox_inches="tight")
+    save_figure(_picture(renderer, events), folder / "timeline.png")
     say(f"5. The walk and its answers are drawn in {folder / 'timeline.png'}")
     return events
 

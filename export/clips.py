@@ -45,6 +45,8 @@ def find_clips(folder: Path) -> list[Clip]:
     """Return the clips, sorted by place with `elsewhere` last. Bad videos are refused here."""
     if folder.is_file():
         raise HereaboutsError(f"{folder}: is a file. Give the folder that holds your clips.")
+    if (folder / ENROLMENT).exists():
+        raise HereaboutsError(f"{folder}: is a home. Give the folder that holds your clips.")
     entries = kinds.listing(folder)
     labels = {path.stem: path for path in entries if path.suffix.lower() == ".csv"}
     labels.pop(OBJECTS_FOLDER, None)
@@ -83,6 +85,11 @@ def find_clips(folder: Path) -> list[Clip]:
 
 def _in_folder(folder: Path) -> list[Clip]:
     place, entries = clean_name(folder.name, folder), kinds.listing(folder)
+    if name_key(place) in ("clips", "walks"):
+        raise HereaboutsError(
+            f"{folder}: would become one place. If it holds the clips of several, give that "
+            "folder itself; if not, move or rename it."
+        )
     recordings: list[Recording] = [Video(path) for path in entries if kinds.is_video(path)]
     if photos := [path for path in entries if kinds.is_photo(path)]:
         recordings.append(Photos(folder, photos))

@@ -11,13 +11,14 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import cv2
 
 from benchmarks.commands import measured
 from benchmarks.data import DATA
 from benchmarks.places.peers import NETWORKS, Peer
-from benchmarks.places.sets import one_thread, print_row
+from benchmarks.places.sets import bundle_of, one_thread, print_row
 from hereabouts.device.loop import watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
@@ -25,7 +26,9 @@ from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
+from hereabouts.export.enrol.enrol import enrol
 from hereabouts.models.arrays import Image
+from hereabouts.models.backends import Runtime
 from hereabouts.models.bundle import read_bundle
 from hereabouts.models.recogniser import Recogniser
 
@@ -83,14 +86,17 @@ def main() -> None:
                 [str(places), *seconds, f"{peak_mb:.0f}", f"{bundle.stat().st_size / 1e6:.1f}"]
             )
             ours[f"Hereabouts, {places} places"] = bundle
-        export_bundle(folder / "home10", folder / "lite", "tflite")
-        ours["Hereabouts, 10 places, LiteRT"] = folder / "lite"
+        # Clips cut from one walk all look alike, so those bundles check landmarks at their limit.
+        enrol(folder / "clips10", folder / "home10", landmarks="none")
+        for runtime in get_args(Runtime):
+            export_bundle(folder / "home10", folder / runtime, runtime)
+            ours[f"Hereabouts, 10 places, no landmarks, {runtime}"] = folder / runtime
         peers = {f"{name} peer": Peer(name, find_clips(folder / "clips10")) for name in NETWORKS}
         per_frame(
             {n: analyser(b) for n, b in ours.items()} | {n: p.chances for n, p in peers.items()},
             frames,
         )
-        whole_run(folder / "zip10", peers["classifier peer"])
+        whole_run(folder / "real")
         start_up(folder / "zip10")
 
 
@@ -111,19 +117,20 @@ def per_frame(methods: Mapping[str, Callable[[Image], object]], frames: list[Ima
         print_row([name, *(f"{1e3 * times[name] / len(batches[0]):.2f}" for times in found)])
 
 
-def whole_run(bundle: Path, peer: Peer) -> None:
-    recording = open_recording(WALK)
-    times = cpu_s(
-        {
-            "Hereabouts": lambda: list(watch(Settings(bundle=bundle, source=str(WALK)))),
-            "classifier peer": lambda: peer.answers(recording),
-            "decoding alone": lambda: sum(1 for _ in recording.frames()),
-        },
-        rounds=3,
-    )
+def whole_run(home: Path) -> None:
+    """A real home on its real walks, from opening the bundle to the last event."""
+    clips, walks = WALK.parents[1] / "enroll", sorted(WALK.parent.glob("*.mp4"))
+    bundle_of(clips, home)
+    peer, recordings = Peer("classifier", find_clips(clips)), [*map(open_recording, walks)]
+    runs = [Settings(bundle=home / "home.zip", source=str(walk)) for walk in walks]
+    tasks: dict[str, Callable[[], object]] = {
+        "Hereabouts": lambda: [list(watch(settings)) for settings in runs],
+        "classifier peer": lambda: [peer.answers(recording) for recording in recordings],
+        "decoding alone": lambda: sum(1 for recording in recordings for _ in recording.frames()),
+    }
     print()
-    print_row([f"A {recording.duration_s:.0f} s walk at 10 fps", "CPU, s"], header=True)
-    for name, seconds in times.items():
+    print_row([f"{sum(r.duration_s for r in recordings):.0f} s at 10 fps", "CPU, s"], header=True)
+    for name, seconds in cpu_s(tasks, rounds=3).items():
         print_row([name, f"{seconds:.2f}"])
 
 

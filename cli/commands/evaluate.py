@@ -34,6 +34,12 @@ def evaluate(
     bundle = read_bundle(bundle_file)
     walks = play_walks(bundle, folder, fps)
     figures = score(walks)
+    if report:
+        from hereabouts.export.evaluate.report import enrolled_clips, write_report
+
+        found = enrolled_clips(bundle_file, bundle, clips)
+        write_report(report, f"{bundle_file.name} on {folder.resolve().name}", bundle, walks, found)
+        click.echo(f"Wrote {report}.", err=True)
     if as_json:
         click.echo(json.dumps({k: v and round(v, 4) for k, v in vars(figures).items()}))
     else:
@@ -41,9 +47,3 @@ def evaluate(
             click.echo(f"{title:<26}{value:>7}")
         for line in what_to_record(confusion(walks), most=3):
             click.echo(line, err=True)
-    if report:
-        from hereabouts.export.evaluate.report import enrolled_clips, write_report
-
-        found = enrolled_clips(bundle_file, bundle, clips)
-        write_report(report, f"{bundle_file.name} on {folder.resolve().name}", bundle, walks, found)
-        click.echo(f"Wrote {report}.", err=True)

@@ -29,9 +29,9 @@ def segment(
         raise click.UsageError(f"{timeline}: end the timeline's name with .png, .svg or .pdf.")
     bundle = read_bundle(bundle_file)
     found = segment_files(bundle, sources, output)
-    for place, seconds in time_spent(s for segments in found.values() for s in segments):
-        click.echo(f"{clock(seconds):>9}  {place or '(no answer)'}")
     if timeline:
         from hereabouts.export.evaluate.timeline import save_figure, timeline_figure
 
         save_figure(timeline_figure(found, bundle.manifest.places), timeline)
+    for place, seconds in time_spent(s for segments in found.values() for s in segments):
+        click.echo(f"{clock(seconds):>9}  {place or '(no answer)'}")

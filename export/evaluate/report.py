@@ -1,7 +1,6 @@
 """One self-contained page that shows where a bundle goes wrong, and how to mend it."""
 
 import base64
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +17,7 @@ from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score, stretches
 from hereabouts.export.evaluate.summary import figure_rows, what_to_record
-from hereabouts.export.evaluate.timeline import timeline_figure
+from hereabouts.export.evaluate.timeline import picture_of, timeline_figure
 from hereabouts.export.labels import clock
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
@@ -134,10 +133,8 @@ def _middles(wanted: Sequence[Stretch]) -> list[Image]:
 
 
 def _timeline(walk: Walk, places: Sequence[str]) -> str:
-    buffer = io.BytesIO()
     figure = timeline_figure({"truth": walk.labels, "answer": walk.answers}, places)
-    figure.savefig(buffer, format="svg", bbox_inches="tight")
-    return _data_url("svg+xml", buffer.getvalue())
+    return _data_url("svg+xml", picture_of(figure, "svg"))
 
 
 def _data_url(kind: str, content: bytes) -> str:

@@ -11,7 +11,6 @@ from hereabouts.export.labels import Segment, segments_of, write_labels
 from hereabouts.export.progress import on_all_cores, progress
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import keep_previous
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
@@ -50,12 +49,16 @@ def segment_files(
     for name, count in Counter(map(name_key, names)).items():
         if count > 1:
             raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")
+    for table, source in zip(tables, sources, strict=True):
+        if table.exists() and table.resolve() == source.resolve().with_suffix(".csv"):
+            raise HereaboutsError(
+                f"{table}: may be your labels for {source.name}, so it is not replaced. "
+                "Delete it, or give -o another name."
+            )
     recordings = [open_for(bundle, path) for path in sources]
 
     def work(index: int) -> list[Segment]:
         segments = segment_recording(bundle, recordings[index])
-        if tables[index].resolve() == sources[index].resolve().with_suffix(".csv"):
-            keep_previous(tables[index])  # it may have been the user's labels
         write_labels(tables[index], segments)
         return segments
 
@@ -82,7 +85,7 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
             run = Viterbi(len(reader.states))
 
     for frame in shown_frames(recording, 1 / LOOK_EVERY_S):
-        bundle.manifest.lens.check_fits(frame.size, f"{recording.path} at {frame.t:g} s")
+        bundle.manifest.lens.check_fits(frame.size, recording.where(frame.t))
         evidence = reader.read(frame.t, frame.image)
         cut_if_unseen(frame.t)
         if evidence is not None:

@@ -1,9 +1,12 @@
 """Answers over time, as a picture."""
 
+import io
+import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -16,6 +19,8 @@ from hereabouts.models.files import replacing
 
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}
+
+log = logging.getLogger(__name__)
 
 
 def colours(places: Sequence[str]) -> dict[str | None, str]:
@@ -55,12 +60,22 @@ def draw_timeline(axes: Axes, rows: Mapping[str, Sequence[Segment]], places: Seq
 
 
 def timeline_figure(rows: Mapping[str, Sequence[Segment]], places: Sequence[str]) -> Figure:
-    """Return a figure to be saved with `bbox_inches="tight"`."""
     figure = Figure((11, 0.2 + 0.45 * len(rows)))
     draw_timeline(figure.subplots(), rows, places)
     return figure
 
 
+def picture_of(figure: Figure, kind: str) -> bytes:
+    """Return a figure as png, pdf or svg. Only svg can show every script, in the viewer's fonts."""
+    buffer = io.BytesIO()
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings(record=True) as missing:
+        warnings.filterwarnings("always", "Glyph")
+        figure.savefig(buffer, format=kind, dpi=100, bbox_inches="tight")
+    if missing and kind != "svg":
+        log.warning("The picture's font lacks letters of some names. An .svg file shows them.")
+    return buffer.getvalue()
+
+
 def save_figure(figure: Figure, path: Path) -> None:
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=100, bbox_inches="tight")
+        draft.write_bytes(picture_of(figure, path.suffix[1:].lower()))

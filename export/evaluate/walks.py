@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 def play_walks(bundle: Bundle, folder: Path, fps: float = 10) -> list[Walk]:
     """Return each NAME.mp4 or photo folder that has a NAME.csv, with the live answers to it."""
+    if not fps > 0:
+        raise HereaboutsError(f"A rate of {fps} frames a second is impossible. Give one above 0.")
     labelled = labelled_recordings(bundle, folder)
     answers = on_all_cores(lambda pair: live_answers(bundle, pair[0], fps), labelled, "Walks")
     return [

@@ -119,6 +119,7 @@ def cut_off(clips, rooms):
         (lambda clips, _: [path.unlink() for path in clips.iterdir()], "clips: holds no clips"),
         (lambda clips, _: shutil.rmtree(clips), "clips: No such file"),
         (lambda clips, _: (clips / "attic").mkdir(), "attic: holds no clips"),
+        (lambda clips, _: (clips / "walks").mkdir(), "walks: would become one place"),
         (cut_off, "study.mp4: is cut off"),
         (lambda clips, _: (clips / "notes.mp4").write_text("hello"), "notes.mp4: is"),
         (lambda clips, _: (clips / "study.mp4").rename(clips / "Unknown.mp4"), "reserved"),

@@ -102,7 +102,6 @@ def test_segment_marks_the_dark_and_works_on_several_files(demo, rooms, tmp_path
         tmp_path / "one.mp4", rooms["kitchen"][:20] + dark + rooms["study"][:12] + dark
     )
     two = write_video(tmp_path / "two.mp4", rooms["study"][:12] + dark[:4] + rooms["study"][12:20])
-    (tmp_path / "one.csv").write_text("my labels")
     result = command(
         "segment", demo / "home.zip", one, two, "-o", tmp_path, "--timeline", tmp_path / "t.png"
     )
@@ -111,7 +110,9 @@ def test_segment_marks_the_dark_and_works_on_several_files(demo, rooms, tmp_path
     assert [segment.end_s for segment in found] == pytest.approx([5, 9, 12, 16], abs=0.3)
     assert read_labels(tmp_path / "two.csv") == [Segment(0, 6, "study")]
     assert "0:09  study" in result.stdout and (tmp_path / "t.png").exists()
-    assert (tmp_path / "one.previous.csv").read_text() == "my labels"
+    (tmp_path / "one.csv").write_text("my labels")
+    assert "may be your labels" in command("segment", demo / "home.zip", one, "-o", tmp_path).stderr
+    assert (tmp_path / "one.csv").read_text() == "my labels"
 
 
 def test_segment_times_lifelog_photos_by_exif(demo, rooms, tmp_path):
