@@ -52,13 +52,14 @@ class Detector:
     def detect(self, image: Image, min_score: float) -> Detections:
         """Return the wanted objects in a BGR frame, in its pixels."""
         spec, frame = self.spec, np.array(image.shape[1::-1])
-        filled = np.array(spec.input_size)
-        if spec.family.startswith("yolo"):  # trained on padded frames, the others on stretched ones
+        # As in training, YOLO's frames are padded and never smoothed; the others' are stretched.
+        filled, yolo = np.array(spec.input_size), spec.family.startswith("yolo")
+        if yolo:
             filled = np.maximum(np.rint(frame * (filled / frame).min()), 1).astype(int)
         corner = (spec.input_size - filled) // 2
         canvas = np.full((*spec.input_size[::-1], 3), _YOLO_GREY, np.uint8)
         (x, y), (width, height) = corner, filled
-        method = cv2.INTER_AREA if width < frame[0] else cv2.INTER_LINEAR
+        method = cv2.INTER_AREA if width < frame[0] and not yolo else cv2.INTER_LINEAR
         small = cv2.resize(image, (width, height), interpolation=method)
         canvas[y : y + height, x : x + width] = small[..., ::-1]
 
@@ -94,10 +95,12 @@ def run_detector(backend: Backend, rgb: Image, pixels: Pixels) -> dict[str, Floa
             feeds[tensor.name] = np.ones(shape, tensor.dtype)
     results, outputs = backend.run(feeds), {}
     for tensor in backend.outputs:
-        scale, zero = tensor.quantisation or (1, 0)
-        outputs[tensor.name] = (
-            np.atleast_1d(results[tensor.name]).astype(np.float32) - zero
-        ) * scale
+        # No sums are done on real numbers here, as an SSD leaves its spare rows uninitialised.
+        values = np.atleast_1d(results[tensor.name]).astype(np.float32)
+        if tensor.quantisation:
+            scale, zero = tensor.quantisation
+            values = (values - zero) * scale
+        outputs[tensor.name] = values
     return outputs
 
 

@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import onnx
 import pytest
+from msgspec import structs
 from onnx import helper, numpy_helper
 
 from hereabouts.export.detector.probe import probe_detector
@@ -69,6 +70,25 @@ def test_every_family_gives_the_box_in_frame_pixels(tmp_path, family):
     assert found.boxes == pytest.approx(np.array([BOX]))
     assert found.scores == pytest.approx([0.9], abs=1e-4)
     assert names[found.kinds[0]] == "mug"
+
+
+@pytest.mark.parametrize(("family", "grey"), [("yolov8", 0), ("detr", 51)])
+def test_a_frame_is_shrunk_as_its_family_was_trained(tmp_path, monkeypatch, family, grey):
+    spec, model = probe_detector(write_model(tmp_path / "m.onnx", FAMILIES[family]), (320, 240))
+    backend, fed = open_backend(spec.runtime, model), {}
+    run = backend.run
+    monkeypatch.setattr(backend, "run", lambda feeds: fed.update(feeds) or run(feeds))
+    stripes = FRAME.copy()
+    stripes[:, ::5] = 255
+    Detector(structs.replace(spec, pixels="0..255"), backend).detect(stripes, 0.5)
+    assert fed["images"][..., 8:56, :] == pytest.approx(grey)
+
+
+def test_rows_past_an_ssds_count_are_not_read(tmp_path):
+    junk = np.array([[1, *np.uint32([0x7FA00000] * 3 + [0x7F7FFFFF]).view(np.float32)]], "f4")
+    with np.errstate(all="raise"):
+        _, found = detect(write_model(tmp_path / "m.onnx", {**SSD, "c": junk}, (1, 64, 64, 3)))
+    assert found.kinds.tolist() == [1]
 
 
 def test_only_wanted_classes_are_found(tmp_path):
