@@ -22,6 +22,7 @@ CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
 _VOTING_ODDS = -2.0
 _FIRM_ODDS = -0.85  # a cell this sure is inside its box
 _LEAST_FIRING = 0.15
+_TRIAL_MAPS = ((4, 64), (2, 96), (1, 128))  # sides and channels
 _LIFT = 2.0  # few of the cells in a small or half-hidden object fire
 _BLEND = (0.08, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
 
@@ -129,6 +130,15 @@ class ObjectHead:
         like = self.likeness(pooled(maps[1], found.boxes), found.kinds)
         scores = np.minimum(_BLEND[0] + _BLEND[1] * firing + _BLEND[2] * like, 1)
         return Detections(found.boxes, scores, found.kinds)
+
+    def try_out(self) -> int:
+        """Run on blank maps, so that arrays that do not fit fail now; return the object count."""
+        maps = [np.zeros((side, side, channels), np.float32) for side, channels in _TRIAL_MAPS]
+        count = len(self.cells.outputs(maps)) - 4
+        self.likeness(pooled(maps[1], np.zeros((count, 4))), np.arange(count))
+        if not all(np.isfinite(x).all() for x in (vars(self.cells) | vars(self.likeness)).values()):
+            raise ValueError("its numbers are not finite")
+        return count
 
     def to_bytes(self) -> bytes:
         """Store the matrices as int8, with a step for each row."""

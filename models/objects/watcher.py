@@ -71,7 +71,7 @@ class Watcher:
                 )
             else:
                 self._head, self._min_score = ObjectHead.from_bytes(bundle.part(HEAD)), MIN_SCORE
-            count = len(self._head.likeness.templates if self._head else spec.names)
+            count = self._head.try_out() if self._head else len(spec.names)
             if count != len(self._names):
                 raise ValueError(f"{count} are found, but {len(self._names)} are named")
         except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
@@ -87,9 +87,8 @@ class Watcher:
             self._lens, self._names, self._predictor, self._tracker.sure_score
         )
         self.searched = None
-        self._sketch = np.zeros(
-            self._meter.size[::-1], np.uint8
-        )  # the last changed frame, small and grey
+        # The last changed frame, small and grey.
+        self._sketch = np.zeros(self._meter.size[::-1], np.uint8)
         self._found: Detections | None = None
         self._since_search = np.eye(3)
         if self._search:

@@ -12,11 +12,12 @@ from hereabouts.demo.house import house
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import LENS, WALK
 from hereabouts.device.sources.recording import open_recording
-from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import NextObjectEvent, ObjectsEvent, PlaceEvent
 from hereabouts.models.objects.boxes import from_corner, overlaps
 from hereabouts.models.objects.drawing import Painter
+from hereabouts.models.objects.watcher import Watcher
 from hereabouts.models.recogniser import Recogniser
 from tests.objects.test_detector import YOLOV8, write_model
 
@@ -108,6 +109,15 @@ def test_a_bad_mark_stops_enrolment_before_anything_is_written(demo, tmp_path):
 def test_a_wrong_part_is_refused_at_the_start(bundle, part, content):
     with pytest.raises(HereaboutsError, match="Export it again"):
         Recogniser(Bundle(bundle.manifest, {**bundle.parts, part: bundle.parts[content]}))
+
+
+@pytest.mark.parametrize("spoil", [lambda array: array[1:], lambda array: array * np.nan])
+def test_a_head_with_any_array_spoiled_is_refused_at_the_start(bundle, spoil):
+    arrays = unpack_arrays(bundle.parts["objects.npz"])
+    for name, array in arrays.items():
+        parts = {**bundle.parts, "objects.npz": pack_arrays({**arrays, name: spoil(array)})}
+        with pytest.raises(HereaboutsError, match="Export it again"):
+            Watcher(Bundle(bundle.manifest, parts))
 
 
 def test_a_head_for_other_objects_is_refused(bundle):
