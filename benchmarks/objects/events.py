@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.export.predictor.samples import Samples
+from hereabouts.export.predictor.samples import HORIZON_S, Samples
 from hereabouts.models.arrays import Floats
-from hereabouts.models.objects.approach import THRESHOLD, Latch, is_approach
-
-HORIZON_S = 5.0
+from hereabouts.models.objects.approach import Latch, is_approach, is_chosen
 
 
 @dataclass(frozen=True)
@@ -20,23 +18,30 @@ class EventCounts:
     false: int  # the other events
 
 
-def count_events(
-    samples: Samples, scores: Floats, in_use: Floats, threshold: float = THRESHOLD
-) -> EventCounts:
-    ready = is_approach(samples.history)
-    foretold = right = late = false = 0
-    for track in np.unique(samples.track[ready]):
-        rows, latch, fired = np.flatnonzero(samples.track == track), Latch(), []
-        for row in rows:
-            t, view = samples.t[row], samples.history[row, 0]
-            latch.see(t, view)
-            if ready[row] and latch.fires(t, view, scores[row], in_use[row], threshold):
-                fired.append(row)
-        ahead_s = samples.t[rows] - samples.t[fired, None]
-        soon = (ahead_s > -1e-6) & (ahead_s < HORIZON_S + 1e-6) & ~samples.active[fired, None]
-        came_true = (soon & samples.active[rows]).any(axis=1)
-        foretold += int((soon & (ahead_s < HORIZON_S - 0.5) & samples.next[rows]).any(axis=0).sum())
-        right += int(came_true.sum())
-        late += int(samples.active[fired].sum())
-        false += int((~came_true & ~samples.active[fired]).sum())
-    return EventCounts(int(samples.next.sum()), foretold, right, late, false)
+def replay(samples: Samples, next_scores: Floats, due: Floats, threshold: float) -> list[int]:
+    """Return the rows that are announced."""
+    nearing, seconds = is_approach(samples.history), np.floor(samples.t + 1e-6)
+    order = np.lexsort((-next_scores, seconds, samples.recording))
+    latches: dict[tuple[int, str], Latch] = {}
+    fired = []
+    for rows in np.split(order, np.flatnonzero(np.diff(seconds[order])) + 1):
+        t, person, names = seconds[rows[0]], samples.recording[rows[0]], samples.name[rows]
+        for name in set(names):
+            latch = latches.get((person, name))
+            if latch and not latch.holds(t, samples.history[rows[names == name], 0]):
+                del latches[person, name]
+        if nearing[rows].any():
+            chosen = is_chosen(samples.history[rows], next_scores[rows], due[rows], threshold)
+            for row in rows[chosen & nearing[rows]]:
+                if (person, samples.name[row]) not in latches:
+                    latches[person, samples.name[row]] = Latch(t, t)
+                    fired.append(row)
+    return fired
+
+
+def count_events(samples: Samples, fired: list[int]) -> EventCounts:
+    events, uses = samples[np.array(fired, int)], samples[samples.next]
+    ahead_s = uses.t - events.t[:, None]
+    before = (uses.track == events.track[:, None]) & (ahead_s > -1e-6) & (ahead_s < HORIZON_S - 0.5)
+    foretold, right, late = before[events.due].any(0).sum(), events.due.sum(), events.active.sum()
+    return EventCounts(len(uses.t), foretold, right, late, len(fired) - right - late)

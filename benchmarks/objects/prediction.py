@@ -1,6 +1,6 @@
 """Next-active-object prediction on ADL, with each of people 7 to 20 left out in turn.
 
-python -m benchmarks.objects.prediction      (about ten minutes)
+python -m benchmarks.objects.prediction      (about five minutes)
 
 A positive is the second that ends at the last passive box before an activation, and a negative is
 one random second from each track that is never active. No box at or after an activation is seen.
@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.data import DATA
-from benchmarks.objects.events import count_events
+from benchmarks.objects.events import EventCounts, count_events, replay
 from benchmarks.objects.thesis import descriptors, forest_scores
 from hereabouts.export.predictor.samples import Samples, cut_samples
 from hereabouts.export.predictor.tracks import read_tracks
@@ -24,6 +24,7 @@ from hereabouts.models.objects.predictor import Predictor
 
 FIRST_TESTED = 6  # the thesis kept six people for its detector
 DRAWS = 20
+THRESHOLDS = (0.0, 0.4, THRESHOLD, 0.7)
 
 
 def protocol(samples: Samples, seed: int) -> Bools:
@@ -70,27 +71,33 @@ def main() -> None:
     thesis_rows(clean[clean.passive])
 
     lessons = prepare(recordings)
+    hours = sum(max(track.times[-1] for track in recordings[person]) for person in people) / 3600
+    alone = replace(clean, described=describe(clean.history[:, None])[:, 0])
+    events = []
     for by_name in (True, False):
         predictors = {
             person: fit_predictor(lessons[lessons.samples.recording != person], by_name)
             for person in people
         }
-        scores, in_use = left_out_scores(predictors, clean)
-        report("Hereabouts, with the class" if by_name else "Hereabouts", clean, scores)
-    report("The same on roughened tracks", rough, left_out_scores(predictors, rough)[0])
-    alone = replace(clean, described=describe(clean.history[:, None])[:, 0])
-    report("The same with each object alone", alone, left_out_scores(predictors, alone)[0])
+        plain = {"Hereabouts": clean, "Roughened": rough, "Each object alone": alone}
+        for name, samples in ({"With the class": clean} if by_name else plain).items():
+            scores = left_out_scores(predictors, samples)
+            report(name, samples, scores[0])
+            for threshold in THRESHOLDS if name == "Hereabouts" else [THRESHOLD]:
+                counts = count_events(samples, replay(samples, *scores, threshold))
+                events.append(f"| {name}, {threshold} | {event_cells(counts, hours)} |")
 
-    hours = sum(max(track.times[-1] for track in recordings[person]) for person in people) / 3600
-    in_view = len(clean.t) / 3600 / hours
-    print(f"\n{hours:.1f} hours, with {in_view:.1f} objects in view on average")
-    print("| Threshold | Uses foretold | Right events | On objects in use | False events an hour |")
-    for threshold in (0.1, THRESHOLD, 0.4, 0.6):
-        counts = count_events(clean, scores, in_use, threshold)
-        print(
-            f"| {threshold} | {counts.foretold / counts.uses:.1%} | {counts.right} "
-            f"| {counts.late} | {counts.false / hours:.0f} |"
-        )
+    print(f"\n{hours:.1f} hours, with {len(clean.t) / 3600 / hours:.1f} objects in view on average")
+    print("| Threshold | Right | On objects in use | False | Precision | Recall | False an hour |")
+    print(*events, sep="\n")
+
+
+def event_cells(counts: EventCounts, hours: float) -> str:
+    precision = counts.right / max(counts.right + counts.late + counts.false, 1)
+    return (
+        f"{counts.right} | {counts.late} | {counts.false} | {precision:.0%} "
+        f"| {counts.foretold / counts.uses:.1%} | {counts.false / hours:.0f}"
+    )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from hereabouts.models.objects.boxes import around, centres, sizes
 from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.views import histories_at, resample
 
+HORIZON_S = 5.0
 # What a live tracker on another wearer does to boxes.
 _JITTER = 0.04  # of the box's size
 _DROPOUT = 0.04
@@ -29,6 +30,7 @@ class Samples:
     active: Bools
     passive: Bools  # seen and not in use, both now and a second ago
     next: Bools  # passive, and in use a second later
+    due: Bools  # not in use, but in use within HORIZON_S
     ever_active: Bools  # of the whole track
 
     def __getitem__(self, which: Bools | Ints) -> "Samples":
@@ -75,6 +77,7 @@ def _cut_track(
     if rough is not None:
         history[:, 2:][rough.random(history[:, 2:, 0].shape) < _DROPOUT] = np.nan
     passive = (before == 0) & (now == 0)
+    uses_s = np.append(track.times[track.active], np.inf)
     return Samples(
         recording=np.full(len(t), recording),
         track=np.full(len(t), number),
@@ -85,6 +88,7 @@ def _cut_track(
         active=now > 0,
         passive=passive,
         next=passive & (after > 0),
+        due=(now == 0) & (uses_s[np.searchsorted(uses_s, t)] - t < HORIZON_S + 1e-6),
         ever_active=np.full(len(t), track.active.any()),
     )
 

@@ -9,16 +9,21 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from hereabouts.export.predictor.samples import Samples, cut_samples
 from hereabouts.export.predictor.tracks import FlaggedTrack
 from hereabouts.models.arrays import Bools, Floats
+from hereabouts.models.objects.approach import is_approach
 from hereabouts.models.objects.predictor import HABIT_COLUMNS, Habits, Predictor, Trees
 
 _DEPTH = 5
 _NEXT_TREES = 300
-_USE_TREES = 80
-_USE_SAMPLES = 30_000
+_DUE_TREES = 80
 # Passive seconds weigh this much for each use, which sets what a score of a half means.
 _PASSIVE_PER_USE = 6
 _USED_TRACK_WEIGHT = 0.15
 _PRIOR_SAMPLES = 10
+# What an event gains or costs, against one for an object that is left alone.
+_DUE_WEIGHT = 15
+_IN_USE_WEIGHT = 8
+_APPROACH_WEIGHT = 5  # only approaches are announced, but they are too few to learn from alone
+_IDLE_SAMPLES = 11_000  # about as many of the lightest samples are kept
 
 
 @dataclass(frozen=True)
@@ -26,24 +31,31 @@ class Lessons:
     """Clean and roughened samples, thinned to those that matter."""
 
     samples: Samples
-    weights: Floats  # for learning what is next; 0 where a sample is not used for that
-    for_use: Bools  # used for learning what is in use
+    next_weights: Floats  # 0 where a sample is not used for that score
+    due_weights: Floats
 
     def __getitem__(self, which: Bools) -> "Lessons":
-        return Lessons(self.samples[which], self.weights[which], self.for_use[which])
+        return Lessons(self.samples[which], self.next_weights[which], self.due_weights[which])
 
 
 def prepare(recordings: Sequence[Sequence[FlaggedTrack]]) -> Lessons:
     rng = np.random.default_rng(0)
-    samples = [cut_samples(recordings), cut_samples(recordings, rough=rng)]
-    weights = np.concatenate([_weights(copy) for copy in samples])
-    chance = np.minimum(3 * weights, 1)
-    weights = weights / np.maximum(chance, 1e-12) * (rng.random(len(weights)) < chance)
-    for_use = rng.random(len(weights)) < _USE_SAMPLES / len(weights)
-    return Lessons(Samples.joined(samples), weights, for_use)[(weights > 0) | for_use]
+    copies = [cut_samples(recordings), cut_samples(recordings, rough=rng)]
+    samples = Samples.joined(copies)
+
+    def thinned(weights: Floats, kept: float) -> Floats:
+        chance = np.minimum(kept * weights, 1)
+        return weights / np.maximum(chance, 1e-12) * (rng.random(len(weights)) < chance)
+
+    for_next = thinned(np.concatenate([_next_weights(copy) for copy in copies]), 3)
+    costs = np.select([samples.due, samples.active], [_DUE_WEIGHT, _IN_USE_WEIGHT], 1.0)
+    costs *= np.where(is_approach(samples.history), _APPROACH_WEIGHT, 1)
+    kept = min(_IDLE_SAMPLES / len(costs), 1)
+    for_due = kept * thinned(costs, kept)
+    return Lessons(samples, for_next, for_due)[for_next + for_due > 0]
 
 
-def _weights(samples: Samples) -> Floats:
+def _next_weights(samples: Samples) -> Floats:
     # Each track counts once however long it stays in view, as each gives one event at most.
     idle = samples.passive & ~samples.next
     weights = np.where(samples.ever_active, _USED_TRACK_WEIGHT, 1.0) * idle
@@ -52,16 +64,21 @@ def _weights(samples: Samples) -> Floats:
 
 
 def fit_predictor(lessons: Lessons, by_name: bool = False) -> Predictor:
-    samples, weighed = lessons.samples, lessons.weights > 0
+    samples = lessons.samples
     habits = Habits(np.array([], str), np.empty((0, 5)))
     if by_name:
-        habits = _learn_habits(samples[weighed])
+        habits = _learn_habits(samples[lessons.next_weights > 0])
     described = habits.extend(samples.described, samples.name.tolist())
-    next_model = fit_trees(
-        described[weighed], samples.next[weighed], _NEXT_TREES, lessons.weights[weighed]
+
+    def fit(wanted: Bools, count: int, weights: Floats) -> Trees:
+        rows = weights > 0
+        return flatten(fit_trees(described[rows], wanted[rows], count, weights[rows]))
+
+    return Predictor(
+        fit(samples.next, _NEXT_TREES, lessons.next_weights),
+        fit(samples.due, _DUE_TREES, lessons.due_weights),
+        habits,
     )
-    use_model = fit_trees(described[lessons.for_use], samples.active[lessons.for_use], _USE_TREES)
-    return Predictor(flatten(next_model), flatten(use_model), habits)
 
 
 def _learn_habits(samples: Samples) -> Habits:

@@ -14,12 +14,12 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.objects.approach import (
     GROWTH,
     GROWTH_S,
-    IN_USE,
     Latch,
     is_approach,
     is_carried,
+    is_chosen,
 )
-from hereabouts.models.objects.boxes import areas, shared_areas, to_corner
+from hereabouts.models.objects.boxes import to_corner
 from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.looming import growth_between
 from hereabouts.models.objects.predictor import Predictor
@@ -28,8 +28,6 @@ from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, view
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
 _SURE_FOR_S = 1.5
-_RIVALLED = 0.8  # of the best score in view
-_QUIET_S = 5.0  # between events for one name: two boxes on one thing are still one approach
 
 
 class _Look(NamedTuple):
@@ -42,13 +40,12 @@ class _Look(NamedTuple):
 
 @dataclass(eq=False)
 class _Thing:
-    """An object across its tracks: one that comes back into view has its past, and its latch."""
+    """An object across its tracks: one that comes back into view has its past."""
 
     kind: int
     lens: Lens
     past: deque[tuple[float, Floats]] = field(default_factory=deque)  # times and boxes
     recent: deque[_Look] = field(default_factory=deque)
-    latch: Latch = field(default_factory=Latch)
 
     def add(self, t: float, track: Track, sketch: Image) -> None:
         left, top, right, bottom = track.box.tolist()
@@ -58,15 +55,12 @@ class _Thing:
             self.past.popleft()
         while t - self.recent[0].t > GROWTH_S:
             self.recent.popleft()
-        if self.latch.closed:
-            self.latch.see(t, views_of(track.box[None], self.lens)[0])
 
     def may_be_nearing(self, sure_score: float) -> bool:
         """Tell whether it is surely the object and, at next to no cost, whether it has grown."""
         now, sides = self.recent[-1], zip(*(look.sides for look in self.recent), strict=True)
         return (
-            not self.latch.closed
-            and any(side[-1] >= GROWTH * min(side) for side in sides)
+            any(side[-1] >= GROWTH * min(side) for side in sides)
             and fmean(x.score for x in self.recent if now.t - x.t < _SURE_FOR_S) >= sure_score
         )
 
@@ -95,7 +89,7 @@ class Announcer:
         self._things: dict[int, _Thing] = {}  # by the number of their latest track
         self._in_view: list[int] = []
         self._reviewed_s = -np.inf
-        self._announced_s: dict[int, float] = {}
+        self._latches: dict[int, Latch] = {}  # by kind: two boxes on one thing are one approach
         # The head's pose at each review, for as long as its turns have been known without a break.
         self._pose = np.eye(3)
         self._poses: list[tuple[float, Floats]] = []
@@ -117,26 +111,26 @@ class Announcer:
         things = [self._thing_of(track) for track in tracks]
         for thing, track in zip(things, tracks, strict=True):
             thing.add(t, track, sketch)
+        for kind, latch in list(self._latches.items()):
+            alike = [track for track in tracks if track.kind == kind]
+            if alike and not latch.holds(t, views_of(boxes_of(alike), self._lens)):
+                del self._latches[kind]
+                # To the predictor, a thing that was lately near is still in use.
+                for thing in self._things.values():
+                    if thing.kind == kind:
+                        thing.past = deque([thing.past[-1]])
         nearing = [row for row, thing in enumerate(things) if self._is_nearing(thing, t)]
         if not nearing:
             return []
-        histories, scores, in_use = self._score(things)
-        events = []
-        boxes, free = boxes_of(tracks), in_use < IN_USE
-        for row in sorted(nearing, key=lambda row: -scores[row]):
-            thing, score = things[row], float(scores[row])
-            # Walking to one thing also nears those behind it. A table is no rival to what is on it.
-            rivals = free & (shared_areas(boxes, boxes[row]) < areas(boxes[row]) / 2)
-            if free[row] and score < _RIVALLED * scores[rivals].max(initial=0):
-                continue
-            fires = thing.latch.fires(t, histories[row, 0], score, in_use[row])
-            if fires and t - self._announced_s.get(thing.kind, -np.inf) >= _QUIET_S:
-                self._announced_s[thing.kind] = t
-                name, box = (
-                    self._names[thing.kind],
-                    to_corner(tracks[row].box, self._lens.image_size),
-                )
-                events.append(NextObjectEvent(round(t, 3), name, round(score, 3), box))
+        histories, next_scores, due = self._score(things)
+        chosen, events = is_chosen(histories, next_scores, due), []
+        for row in sorted(nearing, key=lambda row: -next_scores[row]):
+            kind = things[row].kind
+            if chosen[row] and kind not in self._latches:
+                self._latches[kind] = Latch(t, t)
+                box = to_corner(tracks[row].box, self._lens.image_size)
+                score = round(float(due[row]), 3)
+                events.append(NextObjectEvent(round(t, 3), self._names[kind], score, box))
         return events
 
     def scores(self) -> dict[int, float]:
@@ -149,7 +143,8 @@ class Announcer:
     def _is_nearing(self, thing: _Thing, t: float) -> bool:
         """Apply the tests of an approach, from the cheapest to the dearest."""
         return bool(
-            thing.may_be_nearing(self._sure_score)
+            thing.kind not in self._latches
+            and thing.may_be_nearing(self._sure_score)
             and is_approach((history := thing.history())[None])[0]
             and not is_carried(history, self._turns(t))
             and thing.has_loomed()

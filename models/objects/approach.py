@@ -6,42 +6,69 @@ import numpy as np
 
 from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.lens import Lens
-from hereabouts.models.objects.boxes import centres, sizes
+from hereabouts.models.objects.boxes import areas, centres, shared_areas, sizes
 
-THRESHOLD = 0.25
-IN_USE = 0.6
+THRESHOLD = 0.55  # of the predictor's `due` score
+_FREE = 0.15  # a thing in use has a lower `due` score
+_NEAR = 0.08  # a thing far off has a lower `next` score
+_RIVALLED = 0.8  # of the best `next` score among the other objects
+_WALKED_GROWTH = 1.6  # the least growth in a plain walk up to it
+_WALKED_RAD = np.radians(10)  # and the furthest it may then lie to one side
+_NEARING = 1.1  # the least growth in one second
 GROWTH = 1.3  # how much larger the object must look than it did within the last few seconds
 GROWTH_S = 4
 _AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side, or above
 _OUTWARD_RAD = np.radians(8)  # the furthest it may have drifted outward in a second
 _SWEEP_RAD = np.radians(35)  # the furthest it may have moved in a second
 _CARRIED_RAD = np.radians(12)
+_RISE_RAD = np.radians(1)  # the furthest its lower edge may have risen in a second
 _LOW_RAD = np.radians(15)
 _LIFTED_RAD = np.radians(4)
 _ANGLES = Lens("equidistant", (1, 1), (1, 1), (0, 0))  # its pixels are radians
 _LEFT_S = 10.0
 _RETREAT = 0.6  # of its largest size since it was announced
 _RETREAT_S = 1.0
+_QUIET_S = 5.0  # the least time between events for one name
 
 
 def is_approach(histories: Floats) -> Bools:
     """Tell which (N, LAGS, 6) histories are of something straight ahead that is drawing near."""
-    boxes = histories[:, : GROWTH_S + 1, :4]
-    sides, middle = np.maximum(sizes(boxes), 1e-6), centres(boxes[:, :2])
-    # A box also grows as it slides into the frame, so only sides that were whole are compared.
-    whole = histories[:, 1 : GROWTH_S + 1, 4:] == 1
-    gains = np.where(whole, np.log(sides[:, :1] / sides[:, 1:]), 0)
-    # One side alone grows when a door swings or something in front moves away.
-    both = ((gains >= 0) | ~whole).all(axis=2)
-    grew = (both & (gains.sum(axis=2) >= np.log(GROWTH) * np.maximum(whole.sum(axis=2), 1))).any(1)
+    growths, middle = _growths(histories), centres(histories[:, :2, :4])
     aside, moved = np.abs(middle[..., 0]), middle[:, 0] - middle[:, 1]
     return (
-        grew
+        (growths >= GROWTH).any(axis=1)
+        & (growths[:, 0] >= _NEARING)
+        & (histories[:, 1, 3] - histories[:, 0, 3] <= _RISE_RAD)
         & (aside[:, 0] <= _AHEAD_RAD)
         & (middle[:, 0, 1] >= -_AHEAD_RAD)
         & (aside[:, 0] - aside[:, 1] <= _OUTWARD_RAD)
         & (np.hypot(moved[:, 0], moved[:, 1]) <= _SWEEP_RAD)
     )
+
+
+def _growths(histories: Floats) -> Floats:
+    """Return how many times larger each box is than 1 to GROWTH_S seconds ago; NaN if unknown."""
+    sides = np.maximum(sizes(histories[:, : GROWTH_S + 1, :4]), 1e-6)
+    # A box also grows as it slides into the frame, so only sides that were whole are compared.
+    whole = histories[:, 1 : GROWTH_S + 1, 4:] * histories[:, :1, 4:] == 1
+    # One side alone grows when a door swings or a hand turns, so the lesser counts.
+    return np.fmin.reduce(np.where(whole, sides[:, :1] / sides[:, 1:], np.nan), axis=2)
+
+
+def is_chosen(
+    histories: Floats, next_scores: Floats, due: Floats, threshold: float = THRESHOLD
+) -> Bools:
+    """Tell which of a scene's objects the predictor's two scores favour, should they draw near."""
+    growths, boxes = _growths(histories), histories[:, 0, :4]
+    # Hands do not keep a thing growing for long, so each further second of it halves the bar.
+    steady_s = np.cumprod(growths[:, 1:] >= _NEARING * growths[:, :-1], axis=1).sum(axis=1)
+    walked_up = (growths >= _WALKED_GROWTH).any(1) & (np.abs(centres(boxes)[:, 0]) <= _WALKED_RAD)
+    likely = due >= threshold / 2 ** (steady_s * walked_up)
+    # Walking to one thing also nears those behind it. A table is no rival to what is on it,
+    # and nor is a thing in the hand.
+    apart = shared_areas(boxes[:, None], boxes) < areas(boxes)[:, None] / 2
+    rival = np.where(apart & (due >= _FREE), next_scores, 0).max(axis=1)
+    return likely & (next_scores >= np.maximum(_RIVALLED * rival, _NEAR))
 
 
 def is_carried(history: Floats, turns: Floats) -> bool:
@@ -54,9 +81,9 @@ def is_carried(history: Floats, turns: Floats) -> bool:
     middle, size = centres(boxes), sizes(boxes).sum(axis=1)
     rays = _ANGLES.rays(middle[1:])
     expected = _ANGLES.pixels((turns @ rays[..., None])[..., 0])
-    due, moved = (np.linalg.norm(to - middle[1:], axis=1) for to in (expected, middle[:-1]))
+    turned, moved = (np.linalg.norm(to - middle[1:], axis=1) for to in (expected, middle[:-1]))
     growth = size[:-1] / size[1:]
-    rode = (due > _CARRIED_RAD) & (moved < due / 3) & (np.abs(growth - 1) < 0.1)
+    rode = (turned > _CARRIED_RAD) & (moved < turned / 3) & (np.abs(growth - 1) < 0.1)
     rose = (
         (expected[:, 1] - middle[:-1, 1] > _LIFTED_RAD) & (middle[1:, 1] > _LOW_RAD) & (growth > 1)
     )
@@ -65,30 +92,18 @@ def is_carried(history: Floats, turns: Floats) -> bool:
 
 @dataclass
 class Latch:
-    """Closed by an announcement, until the wearer has left the object or backed away from it."""
+    """Keeps a name quiet after its event, until the wearer has left it or backed away from it."""
 
-    closed: bool = False
-    _seen_s: float = 0.0
+    closed_s: float
+    seen_s: float
     _near_s: float = 0.0
     _largest_rad: float = 0.0
 
-    def see(self, t: float, view: Floats) -> None:
-        if not self.closed:
-            return
-        left, top, right, bottom, whole_width, whole_height = view.tolist()
-        size = max(right - left, bottom - top)
+    def holds(self, t: float, views: Floats) -> bool:
+        """Take the (N, 6) views of all objects of the name, at each moment that has any."""
+        size = float(sizes(views[:, :4]).max())
         self._largest_rad = max(self._largest_rad, size)
-        if size > _RETREAT * self._largest_rad or not (whole_width and whole_height):
+        if size > _RETREAT * self._largest_rad or not views[:, 4:].all():
             self._near_s = t
-        self.closed = t - self._seen_s < _LEFT_S and t - self._near_s < _RETREAT_S
-        self._seen_s = t
-
-    def fires(
-        self, t: float, view: Floats, score: float, in_use: float, threshold: float = THRESHOLD
-    ) -> bool:
-        """Decide on an object that is drawing near. One found in use has had its approach."""
-        if self.closed or (score < threshold and in_use < IN_USE):
-            return False
-        self.closed, self._seen_s, self._largest_rad = True, t, 0.0
-        self.see(t, view)
-        return in_use < IN_USE
+        stayed, self.seen_s = t - self.seen_s < _LEFT_S and t - self._near_s < _RETREAT_S, t
+        return stayed or t - self.closed_s < _QUIET_S

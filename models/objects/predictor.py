@@ -1,4 +1,4 @@
-"""Boosted trees that score how likely each object in view is to be used within a second."""
+"""Boosted trees that score how likely each object in view is to be used next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -53,14 +53,14 @@ class Trees:
 
 @dataclass(frozen=True)
 class Predictor:
-    next: Trees  # about to be used, if it is not in use yet
-    in_use: Trees
+    next: Trees  # which object: used within a second, supposing that it is not in use yet
+    due: Trees  # whether to speak: not in use now, but within a few seconds
     habits: Habits
 
     def scores(self, described: Floats, names: Sequence[str]) -> tuple[Floats, Floats]:
-        """Return the (N,) `next` and `in_use` scores of (N, D) descriptors."""
+        """Return the (N,) `next` and `due` scores of (N, D) descriptors."""
         described = self.habits.extend(described, names)
-        return self.next.scores(described), self.in_use.scores(described)
+        return self.next.scores(described), self.due.scores(described)
 
     def to_bytes(self) -> bytes:
         parts = {f"{k}.{name}": v for k in vars(self) for name, v in vars(getattr(self, k)).items()}
@@ -71,11 +71,11 @@ class Predictor:
         arrays = unpack_arrays(part)
         if arrays["version"] != VERSION:
             raise ValueError(f"it is of version {arrays['version']}, not {VERSION}")
-        next_trees, in_use = (
+        next_trees, due = (
             Trees(*(arrays[f"{name}.{field.name}"] for field in fields(Trees)))
-            for name in ("next", "in_use")
+            for name in ("next", "due")
         )
-        predictor = cls(next_trees, in_use, Habits(arrays["habits.names"], arrays["habits.table"]))
+        predictor = cls(next_trees, due, Habits(arrays["habits.names"], arrays["habits.table"]))
         predictor.scores(describe(np.zeros((1, LAGS, 6))), [""])  # fail now, not in the kitchen
         return predictor
 

@@ -29,7 +29,7 @@ def drawn(box, lens):
 
 
 def announce(
-    seconds, distance, yaw=0, aside=0, drop=0.25, held=False, wobble=None, lens=WIDE, fps=10
+    seconds, distance, yaw=0, aside=0, drop=0.25, held=False, wobble=None, lens=WIDE, fps=10, size=1
 ):
     """Return the times of events. Each path is a number or a function of time; yaw in degrees."""
     tracker, announcer = Tracker(lens), Announcer(lens, ["kettle"], PREDICTOR, 0.8)
@@ -37,7 +37,9 @@ def announce(
     for t in np.arange(0, seconds, 1 / fps):
         x, y, z, angle = (p(t) if callable(p) else p for p in (aside, drop, distance, yaw))
         pose = cv2.Rodrigues(np.radians([0.0, -angle, 0]))[0]
-        points = lens.pixels((OUTLINE + np.array([x, y, z])) @ (np.eye(3) if held else pose.T))
+        points = lens.pixels(
+            (OUTLINE * size + np.array([x, y, z])) @ (np.eye(3) if held else pose.T)
+        )
         box = np.concatenate([points.min(0), points.max(0)])
         sketch = drawn(box, lens)
         if wobble:
@@ -64,6 +66,15 @@ def test_one_event_comes_before_arrival_with_any_lens_and_rate(lens, fps):
     assert 2.5 < t < 4.4
 
 
+@pytest.mark.parametrize("arrival_s", [4, 9])
+@pytest.mark.parametrize(
+    ("size", "drop"), [(0.45, 0.3), (1, 0), ((3, 7, 1), 0.5)], ids=["mug", "shelf", "fridge"]
+)
+def test_a_brisk_or_slow_walk_to_anything_gives_one_event(size, drop, arrival_s):
+    (t,) = announce(arrival_s + 4, ramp([1, arrival_s], [3, 0.5]), drop=drop, size=size)
+    assert arrival_s - 5 < t <= arrival_s
+
+
 def test_a_second_approach_is_announced_but_a_glance_away_or_a_lean_is_not():
     twice = ramp([1, 4, 6, 8, 10, 13], [3, 0.5, 0.5, 3, 3, 0.5])
     assert len(announce(16, twice)) == 2
@@ -82,8 +93,13 @@ def test_a_second_approach_is_announced_but_a_glance_away_or_a_lean_is_not():
         {"distance": 0.45, "yaw": lambda t: 40 * np.sin(t), "held": True},
         {"distance": ramp([2, 3], [0.6, 0.35]), "drop": ramp([2, 3], [0.35, 0.05]), "held": True},
         {"distance": 0.8, "wobble": ramp([2, 4], [0.6, 1.3])},
+        {"distance": ramp([1, 6], [8, 3])},
+        {"distance": lambda t: 0.5 + 0.1 * np.sin(2 * t), "drop": 0.15, "held": True},
     ],
-    ids=["in view", "swept past", "turned to", "walked past", "left", "held", "lifted", "box grew"],
+    ids=[
+        *("in view", "swept past", "turned to", "walked past", "left"),
+        *("held", "lifted", "box grew", "far off", "handled"),
+    ],
 )
 def test_nothing_else_is_announced(scene):
     assert announce(12, **scene) == []

@@ -54,6 +54,12 @@ def test_a_sample_sees_nothing_of_its_future():
     assert fifth(9).next.all()
 
 
+def test_a_use_is_due_in_the_five_seconds_before_it_and_never_during_it():
+    times = np.arange(14.0)
+    track = FlaggedTrack("mug", times, np.tile([0, 0, 1, 1, 1, 1.0], (14, 1)), abs(times - 9) < 2)
+    assert times[cut_samples([[track]]).due].tolist() == [3, 4, 5, 6, 7]
+
+
 def train(folder, count):
     """This wearer uses whatever is on the right."""
     rows = [
@@ -73,8 +79,9 @@ def test_training_on_a_users_own_tracks(tmp_path):
     assert train(tmp_path, 44).exit_code == 0
     samples = cut_samples(read_tracks(tmp_path / "tracks.csv", LENS))
     predictor = Predictor.from_bytes((tmp_path / "mine.npz").read_bytes())
-    scores, _ = predictor.scores(samples.described, ["Mug"] * len(samples.t))
+    scores, due = predictor.scores(samples.described, ["Mug"] * len(samples.t))
     assert scores[samples.next].min() > 0.5 > scores[samples.passive & ~samples.next].max()
+    assert due[samples.due].min() > 0.5 > due[~samples.due].max()
 
 
 @pytest.mark.optin
