@@ -91,7 +91,8 @@ def test_the_command_reproduces_the_shipped_predictor_from_adl(data, tmp_path):
     assert samples.next.sum() == 687
     samples = samples[samples.next]
     ours, shipped = (
-        Predictor.from_bytes(part).scores(samples.described, [])[0]
+        Predictor.from_bytes(part).scores(samples.described, [])
         for part in ((tmp_path / "p.npz").read_bytes(), shipped_predictor())
     )
-    assert np.corrcoef(ours, shipped)[0, 1] > 0.95
+    for retrained, kept in zip(ours, shipped, strict=True):
+        assert np.corrcoef(retrained, kept)[0, 1] > 0.95
