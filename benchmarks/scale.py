@@ -1,4 +1,4 @@
-"""Time and peak memory of the commands, on small and on large inputs. About six minutes."""
+"""Time and peak memory of the commands, on small and on large inputs. About three minutes."""
 
 import shutil
 from collections.abc import Sequence

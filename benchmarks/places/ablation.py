@@ -40,7 +40,7 @@ GROUPS = {
     "stride-32 cells": ["deep"],
     "the pooled last layer": ["scene"],
     "colour": ["colour", "palette"],
-    "DASF gradient histograms": ["gradients"],
+    "lens-corrected gradient histograms": ["gradients"],
 }
 
 

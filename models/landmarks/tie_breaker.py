@@ -14,7 +14,7 @@ from hereabouts.models.places.rejection import NATS_PER_S
 
 LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each place N
 
-# The budget, in work so that a file always gives the same answers. A check costs about three
+# The budget, in work so that a file always gives the same answers. A check costs about four
 # analysed frames.
 FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 40, 5
 _POINTS = 100
