@@ -1,6 +1,6 @@
 """ONNX Runtime, on TensorRT or CUDA where the installed build has them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class OnnxBackend:
         options.log_severity_level = 3
         # Idle threads spin by default, which drains a battery.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        providers = [name for name in _PREFERRED if name in ort.get_available_providers()]
+        providers = providers_for(model, ort.get_available_providers())
         try:
             self._session = ort.InferenceSession(model, options, providers=providers)
         except Exception as error:  # its error classes share no narrower base
@@ -38,6 +38,12 @@ class OnnxBackend:
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         results = self._session.run(None, inputs)
         return {tensor.name: result for tensor, result in zip(self.outputs, results, strict=True)}
+
+
+def providers_for(model: bytes, available: Collection[str]) -> list[str]:
+    # TensorRT takes only int8 whose zero is 0, and can fail on other int8 rather than pass it on.
+    wanted = _PREFERRED[1:] if b"DequantizeLinear" in model else _PREFERRED
+    return [name for name in wanted if name in available]
 
 
 def _describe(tensor: Any) -> Tensor:

@@ -10,6 +10,7 @@ from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.network.quantise import calibrated, float_network, int8_network
 from hereabouts.export.network.weights import REPOSITORY, find_weights
 from hereabouts.models.backends import open_backend
+from hereabouts.models.backends.onnx import providers_for
 from hereabouts.models.network import Network
 from hereabouts.models.places.features import MAPS
 
@@ -72,6 +73,13 @@ def test_onnx_runtime_really_computes_in_int8(graph, tmp_path):
     onnxruntime.InferenceSession(onnx_file(graph), options, providers=["CPUExecutionProvider"])
     kinds = [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
     assert kinds.count("QLinearConv") == sum(isinstance(layer, Conv) for layer in graph.layers)
+
+
+def test_int8_goes_to_cuda_and_only_float_to_tensorrt(graph):
+    jetson = [f"{name}ExecutionProvider" for name in ("Tensorrt", "CUDA", "Azure", "CPU")]
+    exact = Graph({"x": (1, 1, 1)}, (Add("twice", ("x", "x")),), ("twice",))
+    assert providers_for(onnx_file(graph), jetson) == [jetson[1], jetson[3]]
+    assert providers_for(onnx_file(exact), jetson) == [*jetson[:2], jetson[3]]
 
 
 @pytest.mark.optin
