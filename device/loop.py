@@ -84,7 +84,8 @@ def steps(
             # A file has no camera to pause.
             on_pause = pause.set_remotely if live else lambda _: None
             manifest = shelf.observer.manifest if shelf.observer else None
-            publisher = stack.enter_context(Publisher(settings, on_pause, manifest))
+            first = Status(manifest, paused=live and pause.is_on())  # may go out before any turn
+            publisher = stack.enter_context(Publisher(settings, on_pause, first))
             if not live:  # or the file could end before the broker answers
                 publisher.link.await_first_attempt()
         for step in turns:

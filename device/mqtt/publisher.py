@@ -13,7 +13,6 @@ from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.link import Link, Message
 from hereabouts.device.settings import Settings
 from hereabouts.device.status import Diagnostics, Status
-from hereabouts.models.bundle import Manifest
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent
 
@@ -36,12 +35,12 @@ class Publisher:
     """Call `update` on every turn of the loop. Nothing here waits for the network."""
 
     def __init__(
-        self, settings: Settings, on_pause: Callable[[bool], None], manifest: Manifest | None = None
+        self, settings: Settings, on_pause: Callable[[bool], None], status: Status | None = None
     ) -> None:
         self._name = wearer_name(settings.name)
         self._root = f"hereabouts/{self._name}"
         self._on_pause = on_pause
-        self._status = Status(manifest)
+        self._status = status or Status()
         self._config = b""  # the last discovery payload, from this run or an earlier one
         self._reborn = False
         self._repeats_s: list[float] = []

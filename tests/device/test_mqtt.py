@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from jinja2 import Template
 from msgspec.structs import replace
 
+from hereabouts.device.live import live_steps
 from hereabouts.device.loop import steps
 from hereabouts.device.mqtt import discovery, link, publisher
 from hereabouts.device.mqtt.broker import new_client
@@ -164,6 +165,20 @@ def test_the_wearers_own_pause_cannot_be_lifted_remotely(networked, world, heard
         eventually(lambda: "only `hereabouts resume`" in caplog.text)
         time.sleep(0.1)
     assert world.opens == 0 and "OFF" not in heard.payloads(PAUSED)
+
+
+def test_a_pause_shows_even_if_the_broker_answers_before_the_first_turn(
+    networked, world, heard, monkeypatch
+):
+    def late_steps(*arguments):
+        eventually(lambda: heard.latest(PAUSED))
+        yield from live_steps(*arguments)
+
+    monkeypatch.setattr("hereabouts.device.loop.live_steps", late_steps)
+    Pause(networked.state_dir).pause()
+    with rig.Device(networked, world):
+        heard.await_payload(AVAILABILITY, "online")
+    assert set(heard.payloads(PAUSED)) == {"ON"}
 
 
 def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, heard, monkeypatch):
