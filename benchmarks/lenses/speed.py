@@ -1,6 +1,5 @@
 """Features on the raw frame beside rectifying first: python -m benchmarks.lenses.speed"""
 
-import time
 from collections.abc import Callable
 
 import cv2
@@ -9,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import DATA
 from benchmarks.lenses.scenes import grey
+from benchmarks.timing import cpu_s
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.features.descriptors import Describer
 from hereabouts.models.features.gradients import Gradients
@@ -20,14 +20,8 @@ _CAMERAS = [((640, 480), 100), ((640, 480), 120), ((1024, 768), 120), ((1024, 76
 
 
 def race(title: str, runs: dict[str, Callable[[], object]], rounds: int) -> None:
-    """Print each one's median CPU time, taking turns."""
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(rounds):
-        for name, run in runs.items():
-            start = time.process_time()
-            run()
-            times[name].append(time.process_time() - start)
-    print(f"  {title}: " + ", ".join(f"{k} {np.median(v) * 1e3:.2f} ms" for k, v in times.items()))
+    times = cpu_s(runs, rounds)
+    print(f"  {title}: " + ", ".join(f"{name} {s * 1e3:.2f} ms" for name, s in times.items()))
 
 
 def compare(size: Size, degrees: float, photo: Image) -> None:

@@ -4,7 +4,6 @@ Arguments: numbers of places to try besides ten.
 """
 
 import sys
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
@@ -19,6 +18,7 @@ from benchmarks.commands import measured
 from benchmarks.data import DATA
 from benchmarks.places.peers import NETWORKS, Peer
 from benchmarks.places.sets import bundle_of, one_thread, print_row
+from benchmarks.timing import cpu_s
 from hereabouts.device.loop import watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
@@ -42,17 +42,6 @@ def write_clips(folder: Path, places: int, frames: list[Image]) -> None:
             start = place * (len(frames) - 100) // places
             for index, image in enumerate(frames[start : start + 100]):
                 add(Frame(index / 10, image))
-
-
-def cpu_s(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Return each task's median CPU time, taking turns so that all meet the same conditions."""
-    times: dict[str, list[float]] = {name: [] for name in tasks}
-    for _ in range(rounds):
-        for name, task in tasks.items():
-            start = time.process_time()
-            task()
-            times[name].append(time.process_time() - start)
-    return {name: median(values) for name, values in times.items()}
 
 
 def analyser(bundle: Path) -> Callable[[Image], object]:
