@@ -54,10 +54,7 @@ class Observer:
         self._people: int | None = None
 
     def check(self, view: View) -> None:
-        """Refuse a source that shows another view than the one enrolled."""
-        if view.note and self.manifest.camera:
-            self.manifest.camera.check_same(view.note, self.path, view.source)
-        self.manifest.lens.check_fits(view.size, f"{view.source}, for {self.path}")
+        self.manifest.check_view(view.size, view.note, view.source, self.path)
 
     def see(self, frame: Frame) -> Step:
         self.head.see(frame)

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from hereabouts.models.arrays import Size
 from hereabouts.models.backends import Runtime
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
@@ -49,6 +50,14 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         for names in (self.places, self.objects):
             if len(set(names)) < len(names) or any(name_fault(name) for name in names):
                 raise ValueError("it has a name twice, or one that cannot be published")
+
+    def check_view(
+        self, size: Size, note: CameraNote | None, source: object, bundle: object
+    ) -> None:
+        """Refuse a source that shows another view than the one enrolled, naming both."""
+        if note and self.camera:
+            self.camera.check_same(note, bundle, source)
+        self.lens.check_fits(size, f"{source}, for {bundle}")
 
 
 class _Version(msgspec.Struct):

@@ -21,10 +21,8 @@ PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to b
 
 def open_for(bundle: Bundle, path: Path) -> Recording:
     """Open a recording, refusing one that shows another view than the bundle's."""
-    recording, manifest = open_recording(path), bundle.manifest
-    if recording.note and manifest.camera:
-        manifest.camera.check_same(recording.note, "the bundle", path)
-    manifest.lens.check_fits(recording.size, path)
+    recording = open_recording(path)
+    bundle.manifest.check_view(recording.size, recording.note, path, "the bundle")
     return recording
 
 
