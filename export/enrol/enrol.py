@@ -1,6 +1,5 @@
 """Enrol a folder of clips: the steps in order."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,8 +31,6 @@ from hereabouts.models.places.view import View
 _SHORT_BELOW_S = 5.0
 _FEW_PHOTOS_BELOW = 5
 _MOST_PAIRS_NAMED = 10
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def enrol(
 
     known = {key: analysis for key in keys if (analysis := store.get(key))}
     new = {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}
-    fresh = dict(analyser.analyse(new))
+    fresh = analyser.analyse(new)
     analyses = [known.get(key) or fresh[key] for key in keys]
     by_place: dict[str, list[Analysis]] = defaultdict(list)
     for clip, analysis in zip(clips, analyses, strict=True):

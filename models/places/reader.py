@@ -55,10 +55,10 @@ class Reader:
         self._known: tuple[float, Image, Scores] | None = None  # of the last frame analysed
         self._same: tuple[float, Image | None] = -math.inf, None  # since when, and which frame
 
-    def read(self, t: float, image: Image, analyse: bool = False) -> Floats | None:
+    def read(self, t: float, image: Image) -> Floats | None:
         """Return log-likelihoods for each second of `states`, or None if the frame shows nothing.
 
-        An unchanged frame takes the scores of the last, unless `analyse` is set.
+        An unchanged frame takes the scores of the last.
         """
         self.maps = None
         small = shrunk(image, self.view.size)
@@ -68,8 +68,7 @@ class Reader:
             return None
         known = self._known
         if (
-            analyse
-            or known is None
+            known is None
             or t - known[0] >= _REFRESH_AFTER_S
             or self._sight.changed(known[1], thumbnail)
         ):

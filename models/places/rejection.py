@@ -2,7 +2,7 @@
 
 Scores are in units of squared descriptor distance, and descriptors have unit length on average.
 The levels that they are held against come from each home's enrolment; the constants here were
-chosen once, on the development sets of docs/figures/places.md.
+tuned on the development sets of docs/figures/places.md.
 """
 
 import math
