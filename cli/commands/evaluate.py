@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from hereabouts.cli.commands._numbers import NumberRange
+
 
 @click.command()
 @click.argument("bundle_file", metavar="BUNDLE", type=Path)
@@ -9,7 +11,7 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--report", type=Path, help="Write an HTML page, with frames of the worst mistakes.")
 @click.option("--clips", type=Path, help="The enrolment clips, for the report, if they have moved.")
-@click.option("--fps", type=click.FloatRange(0.1, 240), default=10, show_default=True)
+@click.option("--fps", type=NumberRange(0.1, 240), default=10, show_default=True)
 def evaluate(
     bundle_file: Path,
     folder: Path,

@@ -3,6 +3,8 @@ from typing import Any, Literal
 
 import click
 
+from hereabouts.cli.commands._numbers import NumberRange
+
 
 @click.command()
 @click.argument("home", type=Path)
@@ -24,13 +26,13 @@ import click
 @click.option(
     "--detector-every",
     "every_s",
-    type=click.FloatRange(0, 3600),
+    type=NumberRange(0, 3600),
     help="The least seconds between its runs.  [default: 0.5]",
 )
 @click.option(
     "--detector-score",
     "min_score",
-    type=click.FloatRange(0, 1),
+    type=NumberRange(0, 1),
     help="The least score that counts.  [default: 0.5; DETR 0.7]",
 )
 @click.option("--predictor", type=Path, help="A file from `train-predictor`.")
