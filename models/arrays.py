@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between stages.
+"""The arrays that pass between stages.
 
 Pixel coordinates are (x, y), with (0, 0) the centre of the top-left pixel. Sizes are
 (width, height). Camera axes are x right, y down, z forward.
@@ -14,3 +14,8 @@ Floats = NDArray[Any]  # float32 or float64
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 Size = tuple[int, int]
+
+
+def unit_length(vectors: Floats) -> Floats:
+    """Scale vectors, along the last axis, to length 1. One of length 0 stays so."""
+    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]

@@ -100,11 +100,29 @@ def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack_arrays(part: bytes) -> dict[str, NDArray[Any]]:
+def unpack_arrays(
+    part: bytes, shapes: Mapping[str, tuple[int | str, ...]] | None = None
+) -> dict[str, NDArray[Any]]:
+    """Return the arrays of an .npz part, refusing NaN and infinity.
+
+    Those named in `shapes` must be there and have that shape. A word stands for any one length,
+    the same wherever it is used: {"weights": ("classes", 96), "bias": ("classes",)}.
+    """
     try:
-        with np.load(io.BytesIO(part), allow_pickle=False) as arrays:
-            _check_size(arrays.zip)
-            return dict(arrays)
+        with np.load(io.BytesIO(part), allow_pickle=False) as file:
+            _check_size(file.zip)
+            arrays = dict(file)
+        for name, array in arrays.items():
+            if np.asarray(array).dtype.kind not in "biuU" and not np.isfinite(array).all():
+                raise ValueError(f"{name} must hold finite numbers")
+        lengths: dict[str, int] = {}
+        for name, shape in (shapes or {}).items():
+            for wanted, length in zip(shape, arrays[name].shape, strict=True):
+                if isinstance(wanted, str):
+                    wanted = lengths.setdefault(wanted, length)
+                if length != wanted:
+                    raise ValueError(f"{name} has the wrong shape")
+        return arrays
     except _DAMAGE as error:
         raise HereaboutsError("Its arrays are damaged. Export it again.") from error
 

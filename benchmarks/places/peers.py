@@ -18,10 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.clips import Clip
 from hereabouts.export.labels import Segment, segments_of
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.backends import open_backend
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.places.embedding import unit
 
 NETWORKS = {"thesis": "resnet18.a1_in1k", "classifier": "mobilenetv3_large_100.ra_in1k"}
 FOLDER = Path(os.environ.get("HEREABOUTS_PEERS", Path.home() / ".cache" / "hereabouts-peers"))
@@ -43,7 +42,7 @@ class Peer:
         self._centre = rows.mean(0)
         labels = np.repeat(np.arange(len(views)), [len(group) for group in views])
         head = LogisticRegression(C=30, max_iter=500, class_weight="balanced")
-        head.fit(unit(rows - self._centre), labels)
+        head.fit(unit_length(rows - self._centre), labels)
         self._weight, self._bias = head.coef_, head.intercept_
         if len(views) == 2:
             self._weight, self._bias = (
@@ -52,7 +51,7 @@ class Peer:
             )
 
     def chances(self, image: Image) -> Floats:
-        odds = np.exp(self._weight @ unit(self._pooled(image) - self._centre) + self._bias)
+        odds = np.exp(self._weight @ unit_length(self._pooled(image) - self._centre) + self._bias)
         return odds / odds.sum()
 
     def answers(self, recording: Recording) -> list[Segment]:
@@ -66,7 +65,7 @@ class Peer:
     def _pooled(self, image: Image) -> Floats:
         pixels = cv2.cvtColor(cv2.resize(image, _SIZE), cv2.COLOR_BGR2RGB)
         batch = ((pixels - _MEAN) / _STD).transpose(2, 0, 1)[None]
-        return unit(self._backend.run({"x": batch})["s32"].mean((0, 2, 3)))
+        return unit_length(self._backend.run({"x": batch})["s32"].mean((0, 2, 3)))
 
 
 def _agreed(chances: Floats) -> Iterator[int]:

@@ -126,7 +126,7 @@ def flatten(model: HistGradientBoostingClassifier) -> Trees:
             level = tree[at]
         splits = np.concatenate(inner)
         columns.append(splits["feature_idx"])
-        cuts.append(np.where(splits["is_leaf"], np.inf, splits["num_threshold"]))
+        cuts.append(np.where(splits["is_leaf"], np.finfo("f4").max, splits["num_threshold"]))
         leaves.append(level["value"] + model._baseline_prediction.item() / len(nodes))
     exact = np.array(cuts)
     # Rounding down keeps every float32 value on the side of the cut where it was.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats
+from hereabouts.models.arrays import Floats, unit_length
 from hereabouts.models.places.features import COLUMNS, Features
 
 # Each cell carries some of its frame's mean: a chair in a kitchen is not a chair in a study.
@@ -28,7 +28,7 @@ class Embedding:
         """Centre all columns, and give each network group unit length after whitening it."""
         cells = cells - self.cell_mean
         for name, whiten in (("middle", self.whiten_middle), ("deep", self.whiten_deep)):
-            cells[..., COLUMNS[name]] = unit(cells[..., COLUMNS[name]] @ whiten)
+            cells[..., COLUMNS[name]] = unit_length(cells[..., COLUMNS[name]] @ whiten)
         return cells
 
     def descriptors(self, features: Features) -> Floats:
@@ -38,13 +38,10 @@ class Embedding:
 
     def summary(self, features: Features) -> Floats:
         """Return the logistic head's input, of unit length."""
-        return unit((pooled(features, self.cell_weights) - self.summary_mean) * self.summary_scale)
+        centred = pooled(features, self.cell_weights) - self.summary_mean
+        return unit_length(centred * self.summary_scale)
 
 
 def pooled(features: Features, cell_weights: Floats) -> Floats:
     """Return the scene vector, followed by the frame's mean colours and gradients."""
     return np.concatenate([features.scene, cell_weights @ features.cells[..., PLAIN]], axis=-1)
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.features.histograms import CellHistograms
 from hereabouts.models.network import Network
 from hereabouts.models.places.view import CELL_PX, View
@@ -83,7 +83,7 @@ class Extractor:
             ]
         )
         scene = view.weights @ decode(WIDE, view.by_cell(maps[WIDE]))
-        return Features(cells, scene / (np.linalg.norm(scene) + 1e-9)), maps
+        return Features(cells, unit_length(scene)), maps
 
     def _colours(self, image: Image) -> tuple[Floats, Floats]:
         """Return each cell's mean opponent colour and its rooted histogram over the palette."""
