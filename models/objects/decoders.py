@@ -8,18 +8,20 @@ import numpy as np
 
 from hereabouts.models.arrays import Floats, Size
 from hereabouts.models.objects.boxes import Detections, around, sizes
+from hereabouts.models.objects.odds import sigmoid
 
-Family = Literal["yolov5", "yolov8", "yolo_end_to_end", "ssd", "detr", "detr_sigmoid"]
+Family = Literal["yolov5", "yolov8", "yolo_end_to_end", "rt_detr", "ssd", "detr", "detr_sigmoid"]
 
 _SAME_OBJECT_OVERLAP = 0.5
+_LARGEST_SHARE = 4  # a box may reach past the input, but not so far
 
 
 def decode(family: Family, outputs: Sequence[Floats], size: Size, min_score: float) -> Detections:
     """Decode outputs, given without their batch axis and in the order their decoder names them."""
     found = _DECODERS[family](*outputs)
     sound = np.isfinite(found.boxes).all(axis=1) & (sizes(found.boxes) > 0).all(axis=1)
-    # ONNX exports of YOLO give pixels, and TFLite exports of the same model give shares.
-    in_pixels = family.startswith("yolo") and found.boxes[sound].max(initial=0) > 4
+    # ONNX exports of YOLO give pixels, and most TFLite exports of the same model give shares.
+    in_pixels = family.startswith("yolo") and found.boxes[sound].max(initial=0) > _LARGEST_SHARE
     found = found[np.flatnonzero(sound & (found.scores >= min_score))]
     if family in ("yolov5", "yolov8") and len(found.scores):
         corners = np.hstack([found.boxes[:, :2], sizes(found.boxes)]).astype(float)
@@ -46,6 +48,11 @@ def _yolo_end_to_end(rows: Floats) -> Detections:
     return Detections(rows[:, :4], rows[:, 4], np.rint(rows[:, 5]).astype(int))
 
 
+def _rt_detr(rows: Floats) -> Detections:
+    """Ultralytics' RT-DETR has the columns of an end-to-end YOLO, but gives centres and sizes."""
+    return _yolo_end_to_end(np.hstack([around(rows[:, :2], rows[:, 2:4]), rows[:, 4:]]))
+
+
 def _ssd(boxes: Floats, classes: Floats, scores: Floats, count: Floats) -> Detections:
     rows = slice(int(count.item()))  # the rest are left uninitialised
     return Detections(boxes[rows, [1, 0, 3, 2]], scores[rows], np.rint(classes[rows]).astype(int))
@@ -57,13 +64,14 @@ def _detr(boxes: Floats, logits: Floats) -> Detections:
 
 
 def _detr_sigmoid(boxes: Floats, logits: Floats) -> Detections:
-    return _best(boxes, (1 + np.tanh(logits / 2)) / 2)
+    return _best(boxes, sigmoid(logits))
 
 
 _DECODERS: dict[Family, Callable[..., Detections]] = {
     "yolov5": _yolov5,
     "yolov8": _yolov8,
     "yolo_end_to_end": _yolo_end_to_end,
+    "rt_detr": _rt_detr,
     "ssd": _ssd,
     "detr": _detr,
     "detr_sigmoid": _detr_sigmoid,

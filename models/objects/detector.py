@@ -1,13 +1,13 @@
 """Run a general detector of the user's own on whole frames."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.backends import Backend, Runtime, Tensor
 from hereabouts.models.objects.boxes import Detections, sizes
 from hereabouts.models.objects.decoders import Family, decode
@@ -22,7 +22,9 @@ _SCALING: dict[Pixels, tuple[Any, Any]] = {
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
 }
 PERSON = "person"  # a class that is always kept, for counting people, and never announced
+MAX_INPUT_PX = 4096
 _YOLO_GREY = 114
+_Side = Annotated[int, Meta(gt=0, le=MAX_INPUT_PX)]
 
 
 class DetectorSpec(Struct, frozen=True, kw_only=True):
@@ -30,12 +32,12 @@ class DetectorSpec(Struct, frozen=True, kw_only=True):
 
     runtime: Runtime
     family: Family
-    input_size: Size
+    input_size: tuple[_Side, _Side]
     pixels: Pixels
     outputs: tuple[str, ...]  # in the order that the family's decoder takes them
     classes: tuple[str, ...]  # a name for each class number; empty for those not wanted
-    min_score: float
-    every_s: float = 0.5  # the least time between the frames that it searches
+    min_score: Annotated[float, Meta(ge=0, le=1)]
+    every_s: Annotated[float, Meta(ge=0)] = 0.5  # the least time between its searches
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,6 +49,7 @@ class Detector:
     def __init__(self, spec: DetectorSpec, backend: Backend) -> None:
         self.spec, self._backend = spec, backend
         kind_of = {name: kind for kind, name in enumerate(spec.names)}
+        # The last entry serves every class number that is out of range.
         self._kinds = np.array([kind_of.get(name, -1) for name in (*spec.classes, "")])
 
     def detect(self, image: Image, min_score: float) -> Detections:

@@ -3,12 +3,16 @@ import threading
 import numpy as np
 import onnx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec import structs
 from onnx import helper, numpy_helper
 
+from hereabouts.export.detector.classes import read_classes
 from hereabouts.export.detector.probe import probe_detector
 from hereabouts.models.backends import open_backend
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.names import name_fault
 from hereabouts.models.objects.detector import Detector
 from hereabouts.models.objects.paced import Paced
 
@@ -24,7 +28,7 @@ def table(count, *rows, rest=0):
     return found
 
 
-def write_model(path, outputs, shape=(1, 3, 64, 64), names="{0: 'pan', 1: 'mug'}"):
+def write_model(path, outputs, shape=(1, 3, 64, 64), names="{0: 'pan', 1: 'mug'}", **notes):
     """Write a detector that always gives `outputs`."""
     arrays = {name: np.asarray(value, np.float32) for name, value in outputs.items()}
     graph = helper.make_graph(
@@ -37,7 +41,7 @@ def write_model(path, outputs, shape=(1, 3, 64, 64), names="{0: 'pan', 1: 'mug'}
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in arrays],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
-    helper.set_model_props(model, {"names": names} if names else {})
+    helper.set_model_props(model, {"names": names, **notes} if names else {})
     onnx.save(model, path)
     return path
 
@@ -91,6 +95,45 @@ def test_rows_past_an_ssds_count_are_not_read(tmp_path):
     assert found.kinds.tolist() == [1]
 
 
+def test_ultralytics_rt_detr_is_not_taken_for_the_yolo_of_the_same_shape(tmp_path):
+    outputs = {"output0": table(300, [0.375, 0.5, 0.25, 0.5, 0.9, 1])}
+    _, found = detect(write_model(tmp_path / "m.onnx", outputs, head="RTDETRDecoder"))
+    assert found.boxes == pytest.approx(np.array([BOX]))
+
+
+@pytest.mark.parametrize("labels", ["pan\nmug", "???\npan\nmug", "0  pan\n1  mug\n3  jug"])
+def test_an_ssds_classes_are_named_alike_from_each_kind_of_label_file(tmp_path, labels):
+    (tmp_path / "labels.txt").write_text(labels)
+    from_one = {
+        "detection_anchor_indices:0": np.ones((1, 5)),
+        "detection_boxes:0": SSD["b"],
+        "detection_classes:0": SSD["c"] + 1,
+        "detection_scores:0": SSD["s"],
+        "num_detections:0": SSD["n"],
+    }
+    for outputs in (SSD, from_one):
+        path = write_model(tmp_path / "m.onnx", outputs, (1, 64, 64, 3))
+        names, found = detect(path, names=tmp_path / "labels.txt")
+        assert names[found.kinds[0]] == "mug"
+
+
+def test_a_model_of_any_size_runs_at_the_size_it_was_trained_at(tmp_path):
+    path = write_model(tmp_path / "m.onnx", SSD, (1, "h", "w", 3), imgsz="[256, 256]")
+    assert probe_detector(path, (1600, 1200))[0].input_size == (256, 192)
+
+
+@given(st.sampled_from([".txt", ".yaml"]), st.text("01:-[]{},?&*! \nab", max_size=16))
+def test_any_class_file_gives_names_or_a_message(tmp_path_factory, suffix, text):
+    path = tmp_path_factory.getbasetemp() / f"classes{suffix}"
+    path.write_text(f"names: {text}" if suffix == ".yaml" else text)
+    try:
+        names = list(filter(None, read_classes(path)))
+    except HereaboutsError as error:
+        assert path.name in str(error)
+    else:
+        assert names and not any(map(name_fault, names))
+
+
 def test_only_wanted_classes_are_found(tmp_path):
     path = write_model(tmp_path / "model.onnx", YOLOV8)
     assert detect(path, wanted=["MUG"])[1].kinds.tolist() == [0]
@@ -107,6 +150,9 @@ def test_only_wanted_classes_are_found(tmp_path):
         ({"outputs": YOLOV8, "shape": (1, 80)}, "input 'images'"),
         ({"outputs": YOLOV8, "names": None}, "--detector-names"),
         ({"outputs": YOLOV8, "names": "[mug]"}, "'output0' has 2 classes, but 1"),
+        ({"outputs": YOLOV8, "names": "[none, '???']"}, "must list 1 to"),
+        ({"outputs": YOLOV8, "author": "Ultralytics", "task": "pose"}, "the task 'pose'"),
+        ({"outputs": {**YOLOV8, "masks": np.ones((1, 32, 16, 16))}}, "'masks' of shape"),
         ({"outputs": FAMILIES["sigmoid detr"]}, "--detector-pixels"),
     ],
 )

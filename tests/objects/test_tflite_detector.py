@@ -1,5 +1,7 @@
 """A quantised TFLite SSD that ends in LiteRT's real post-processing operator."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -65,10 +67,19 @@ def ssd():
     return builder.Output()
 
 
-def test_a_blue_frame_is_a_mug_in_the_anchors_box(tmp_path):
+@pytest.mark.parametrize(
+    ("entry", "content"),
+    [
+        ("labelmap.txt", "???\npan\nmug\n"),
+        ("metadata.json", '{"names": {"0": "pan", "1": "mug"}}'),
+        ("temp_meta.txt", "{'names': {0: 'pan', 1: 'mug'}}"),
+    ],
+)
+def test_a_blue_frame_is_a_mug_in_the_anchors_box(tmp_path, entry, content):
     (tmp_path / "ssd.tflite").write_bytes(ssd())
-    (tmp_path / "labels.txt").write_text("pan\nmug\n")
-    spec, model = probe_detector(tmp_path / "ssd.tflite", (320, 240), tmp_path / "labels.txt")
+    with zipfile.ZipFile(tmp_path / "ssd.tflite", "a") as appended:
+        appended.writestr(entry, content)
+    spec, model = probe_detector(tmp_path / "ssd.tflite", (320, 240))
     frame = np.full((240, 320, 3), (204, 0, 0), np.uint8)
     found = Detector(spec, open_backend(spec.runtime, model)).detect(frame, 0.5)
     assert found.boxes.tolist() == [[80, 60, 160, 180]]
