@@ -2,13 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, Ints
 from hereabouts.models.events import NextObjectEvent
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.approach import (
@@ -27,46 +26,46 @@ from hereabouts.models.objects.tracker import MAX_TRACKS, Track, boxes_of
 from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, views_of
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
-_SURE_FOR_S = 1.5
+_SURE_FOR_S = 1.5  # the detector's score is averaged over this long
+_KEPT_S = LAGS + MAX_STEP_S
 
 
 class _Look(NamedTuple):
     t: float
     score: float
-    sides: tuple[float, float]  # of the box, in pixels
+    sides_px: tuple[float, float]
     box: Floats
-    sketch: Image
+    sketch: Image  # a small grey copy of the frame
 
 
-@dataclass(eq=False)
 class _Thing:
     """An object across its tracks: one that comes back into view has its past."""
 
-    kind: int
-    lens: Lens
-    past: deque[tuple[float, Floats]] = field(default_factory=deque)  # times and boxes
-    recent: deque[_Look] = field(default_factory=deque)
+    def __init__(self, kind: int) -> None:
+        self.kind = kind
+        self.past = np.empty((0, 7))  # rows of a time and a view
+        self.recent: deque[_Look] = deque()
 
-    def add(self, t: float, track: Track, sketch: Image) -> None:
+    def add(self, t: float, track: Track, view: Floats, sketch: Image) -> None:
+        kept = self.past[self.past[:, 0].searchsorted(t - _KEPT_S) :]
+        self.past = np.concatenate([kept, [[t, *view.tolist()]]])
         left, top, right, bottom = track.box.tolist()
-        self.past.append((t, track.box))
         self.recent.append(_Look(t, track.score, (right - left, bottom - top), track.box, sketch))
-        while t - self.past[0][0] > LAGS + MAX_STEP_S:
-            self.past.popleft()
         while t - self.recent[0].t > GROWTH_S:
             self.recent.popleft()
 
     def may_be_nearing(self, sure_score: float) -> bool:
-        """Tell whether it is surely the object and, at next to no cost, whether it has grown."""
-        now, sides = self.recent[-1], zip(*(look.sides for look in self.recent), strict=True)
-        return (
-            any(side[-1] >= GROWTH * min(side) for side in sides)
-            and fmean(x.score for x in self.recent if now.t - x.t < _SURE_FOR_S) >= sure_score
-        )
-
-    def has_loomed(self) -> bool:
+        """Tell, at next to no cost, whether its box has grown and it is surely the object."""
         now = self.recent[-1]
-        scale = now.sketch.shape[1] / self.lens.image_size[0]
+        widths, heights = zip(*(look.sides_px for look in self.recent), strict=True)
+        grown = widths[-1] >= GROWTH * min(widths) or heights[-1] >= GROWTH * min(heights)
+        scores = (look.score for look in self.recent if now.t - look.t < _SURE_FOR_S)
+        return grown and fmean(scores) >= sure_score
+
+    def has_loomed(self, frame_width_px: int) -> bool:
+        """Tell whether its pixels have grown too."""
+        now = self.recent[-1]
+        scale = now.sketch.shape[1] / frame_width_px
         return any(
             growth_between(then.sketch, then.box * scale, now.sketch, now.box * scale) >= GROWTH
             for then in (self._look_at(now.t - ago_s) for ago_s in (1, 2, GROWTH_S))
@@ -75,10 +74,6 @@ class _Thing:
     def _look_at(self, t: float) -> _Look:
         return min(self.recent, key=lambda look: abs(look.t - t))
 
-    def history(self) -> Floats:
-        times, boxes = map(np.array, zip(*self.past, strict=True))
-        return histories_at(times, views_of(boxes, self.lens), times[-1])
-
 
 class Announcer:
     def __init__(
@@ -86,8 +81,8 @@ class Announcer:
     ) -> None:
         self._lens, self._names, self._predictor = lens, names, predictor
         self._sure_score = sure_score
-        self._things: dict[int, _Thing] = {}  # by the number of their latest track
-        self._in_view: list[int] = []
+        self._in_view: dict[int, _Thing] = {}  # by the number of their track
+        self._out_of_view: dict[int, _Thing] = {}  # likewise, the longest gone first
         self._reviewed_s = -np.inf
         self._latches: dict[int, Latch] = {}  # by kind: two boxes on one thing are one approach
         # The head's pose at each review, for as long as its turns have been known without a break.
@@ -95,6 +90,7 @@ class Announcer:
         self._poses: list[tuple[float, Floats]] = []
 
     def turn(self, after_from_before: Floats | None) -> None:
+        """Take the head's turn since the last frame, or None if it is not known."""
         if after_from_before is None:
             self._poses.clear()
         else:
@@ -103,57 +99,80 @@ class Announcer:
     def review(self, t: float, tracks: list[Track], sketch: Image) -> list[NextObjectEvent]:
         """Note the tracks in a small grey copy of the frame; return the new approaches."""
         if not tracks:
-            self._in_view = []
+            self._follow([])
         if not tracks or t - self._reviewed_s < _REVIEW_S:
             return []
-        self._reviewed_s, self._in_view = t, [track.number for track in tracks]
+        self._reviewed_s = t
         self._poses = [(s, pose) for s, pose in self._poses if t - s < LAGS] + [(t, self._pose)]
-        things = [self._thing_of(track) for track in tracks]
-        for thing, track in zip(things, tracks, strict=True):
-            thing.add(t, track, sketch)
-        for kind, latch in list(self._latches.items()):
-            alike = [track for track in tracks if track.kind == kind]
-            if alike and not latch.holds(t, views_of(boxes_of(alike), self._lens)):
-                del self._latches[kind]
-                # To the predictor, a thing that was lately near is still in use.
-                for thing in self._things.values():
-                    if thing.kind == kind:
-                        thing.past = deque([thing.past[-1]])
-        nearing = [row for row, thing in enumerate(things) if self._is_nearing(thing, t)]
-        if not nearing:
-            return []
-        histories, next_scores, due = self._score(things)
-        chosen, events = is_chosen(histories, next_scores, due), []
-        for row in sorted(nearing, key=lambda row: -next_scores[row]):
-            kind = things[row].kind
-            if chosen[row] and kind not in self._latches:
-                self._latches[kind] = Latch(t, t)
-                box = to_corner(tracks[row].box, self._lens.image_size)
-                score = round(float(due[row]), 3)
-                events.append(NextObjectEvent(round(t, 3), self._names[kind], score, box))
-        return events
+        things, views = self._follow(tracks), views_of(boxes_of(tracks), self._lens)
+        for thing, track, view in zip(things, tracks, views, strict=True):
+            thing.add(t, track, view, sketch)
+        self._release_latches(t, np.array([track.kind for track in tracks]), views)
+        return self._announce(t, things)
 
     def scores(self) -> dict[int, float]:
         """Return the predictor's score for each track of the last review, by its number."""
-        if not self._in_view:
+        if not (things := list(self._in_view.values())):
             return {}
-        _, scores, _ = self._score([self._things[number] for number in self._in_view])
-        return dict(zip(self._in_view, scores.tolist(), strict=True))
+        next_scores, _ = self._score(things, self._histories(things))
+        return dict(zip(self._in_view, next_scores.tolist(), strict=True))
 
-    def _is_nearing(self, thing: _Thing, t: float) -> bool:
+    def _follow(self, tracks: list[Track]) -> list[_Thing]:
+        """Return each track's thing. A new track takes over the last one of its kind to be lost."""
+        known, self._in_view = self._out_of_view | self._in_view, {}
+        continued = [known.pop(track.number, None) for track in tracks]
+        for track, thing in zip(tracks, continued, strict=True):
+            if thing is None:
+                alike = [number for number, lost in known.items() if lost.kind == track.kind]
+                thing = known.pop(alike[-1]) if alike else _Thing(track.kind)
+            self._in_view[track.number] = thing
+        self._out_of_view = dict(list(known.items())[-MAX_TRACKS:])
+        return list(self._in_view.values())
+
+    def _release_latches(self, t: float, kinds: Ints, views: Floats) -> None:
+        for kind in self._latches.keys() & kinds.tolist():
+            if not self._latches[kind].holds(t, views[kinds == kind]):
+                del self._latches[kind]
+                # To the predictor, a thing that was lately near is still in use.
+                for thing in (self._in_view | self._out_of_view).values():
+                    if thing.kind == kind:
+                        thing.past = thing.past[-1:]
+
+    def _announce(self, t: float, things: list[_Thing]) -> list[NextObjectEvent]:
         """Apply the tests of an approach, from the cheapest to the dearest."""
-        return bool(
-            thing.kind not in self._latches
-            and thing.may_be_nearing(self._sure_score)
-            and is_approach((history := thing.history())[None])[0]
-            and not is_carried(history, self._turns(t))
-            and thing.has_loomed()
+        passed = np.array(
+            [x.kind not in self._latches and x.may_be_nearing(self._sure_score) for x in things]
         )
+        if not passed.any():
+            return []
+        histories = self._histories(things)
+        passed &= is_approach(histories)
+        if not passed.any():
+            return []
+        next_scores, due = self._score(things, histories)
+        passed &= is_chosen(histories, next_scores, due)
+        events, size = [], self._lens.image_size
+        for row in sorted(np.flatnonzero(passed), key=lambda row: -next_scores[row]):
+            thing = things[row]
+            if (
+                thing.kind not in self._latches
+                and not is_carried(histories[row], self._turns(t))
+                and thing.has_loomed(size[0])
+            ):
+                self._latches[thing.kind] = Latch(t, t)
+                name, box = self._names[thing.kind], to_corner(thing.recent[-1].box, size)
+                events.append(NextObjectEvent(round(t, 3), name, round(float(due[row]), 3), box))
+        return events
 
-    def _score(self, things: list[_Thing]) -> tuple[Floats, Floats, Floats]:
-        histories = np.array([thing.history() for thing in things])
-        names = [self._names[thing.kind] for thing in things]
-        return histories, *self._predictor.scores(describe(histories), names)
+    def _histories(self, things: list[_Thing]) -> Floats:
+        # With their pasts laid end to end on one clock, and well apart, one resampling serves all.
+        shifts_s = 2 * _KEPT_S * np.arange(len(things))
+        rows = np.concatenate([thing.past for thing in things])
+        times = rows[:, 0] + shifts_s.repeat([len(thing.past) for thing in things])
+        return histories_at(times, rows[:, 1:], self._reviewed_s + shifts_s)
+
+    def _score(self, things: list[_Thing], histories: Floats) -> tuple[Floats, Floats]:
+        return self._predictor.scores(describe(histories), [self._names[x.kind] for x in things])
 
     def _turns(self, t: float) -> Floats:
         """Return the (GROWTH_S, 3, 3) turns of each second, latest first; NaN if unknown."""
@@ -163,15 +182,3 @@ class Announcer:
         poses = np.array([self._poses[index][1] for index in nearest])
         poses[np.abs(times[nearest] - wanted) > _REVIEW_S] = np.nan
         return poses[:-1] @ poses[1:].transpose(0, 2, 1)
-
-    def _thing_of(self, track: Track) -> _Thing:
-        if track.number not in self._things:
-            lost = {n: thing for n, thing in self._things.items() if n not in self._in_view}
-            by_age = sorted(lost, key=lambda number: lost[number].recent[-1].t)
-            for number in by_age[:-MAX_TRACKS]:
-                del self._things[number]
-            alike = [n for n in by_age[-MAX_TRACKS:] if lost[n].kind == track.kind]
-            self._things[track.number] = (
-                self._things.pop(alike[-1]) if alike else _Thing(track.kind, self._lens)
-            )
-        return self._things[track.number]

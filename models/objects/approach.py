@@ -8,25 +8,29 @@ from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import areas, centres, shared_areas, sizes
 
-THRESHOLD = 0.55  # of the predictor's `due` score
-_FREE = 0.15  # a thing in use has a lower `due` score
-_NEAR = 0.08  # a thing far off has a lower `next` score
-_RIVALLED = 0.8  # of the best `next` score among the other objects
-_WALKED_GROWTH = 1.6  # the least growth in a plain walk up to it
-_WALKED_RAD = np.radians(10)  # and the furthest it may then lie to one side
-_NEARING = 1.1  # the least growth in one second
-GROWTH = 1.3  # how much larger the object must look than it did within the last few seconds
+# An approach.
+GROWTH = 1.3  # how much larger the object must look than it did within the last GROWTH_S
 GROWTH_S = 4
+_NEARING = 1.1  # the least growth in one second
 _AHEAD_RAD = np.radians(20)  # the furthest its centre may lie to one side, or above
 _OUTWARD_RAD = np.radians(8)  # the furthest it may have drifted outward in a second
 _SWEEP_RAD = np.radians(35)  # the furthest it may have moved in a second
-_CARRIED_RAD = np.radians(12)
 _RISE_RAD = np.radians(1)  # the furthest its lower edge may have risen in a second
-_LOW_RAD = np.radians(15)
-_LIFTED_RAD = np.radians(4)
+# The predictor's choice.
+THRESHOLD = 0.55  # of its `due` score
+_IN_USE_BELOW = 0.15  # of its `due` score
+_FAR_OFF_BELOW = 0.08  # of its `next` score
+_RIVALLED_BELOW = 0.8  # of the best `next` score among the other objects
+_WALKED_GROWTH = 1.6  # the least growth in a plain walk up to a thing
+_WALKED_RAD = np.radians(10)  # and the furthest it may then lie to one side
+# A thing in the hand.
+_CARRIED_RAD = np.radians(12)  # a turn of the head, in a second, that must move a fixed thing
+_LOW_RAD = np.radians(15)  # below the axis, where things are picked up
+_LIFTED_RAD = np.radians(4)  # in a second
 _ANGLES = Lens("equidistant", (1, 1), (1, 1), (0, 0))  # its pixels are radians
-_LEFT_S = 10.0
-_RETREAT = 0.6  # of its largest size since it was announced
+# The end of an approach.
+_LEFT_S = 10.0  # out of view for this long, the object has been left
+_RETREAT = 0.6  # so it has at this share of its largest size, for _RETREAT_S
 _RETREAT_S = 1.0
 _QUIET_S = 5.0  # the least time between events for one name
 
@@ -67,8 +71,8 @@ def is_chosen(
     # Walking to one thing also nears those behind it. A table is no rival to what is on it,
     # and nor is a thing in the hand.
     apart = shared_areas(boxes[:, None], boxes) < areas(boxes)[:, None] / 2
-    rival = np.where(apart & (due >= _FREE), next_scores, 0).max(axis=1)
-    return likely & (next_scores >= np.maximum(_RIVALLED * rival, _NEAR))
+    rival = np.where(apart & (due >= _IN_USE_BELOW), next_scores, 0).max(axis=1)
+    return likely & (next_scores >= np.maximum(_RIVALLED_BELOW * rival, _FAR_OFF_BELOW))
 
 
 def is_carried(history: Floats, turns: Floats) -> bool:
@@ -105,5 +109,6 @@ class Latch:
         self._largest_rad = max(self._largest_rad, size)
         if size > _RETREAT * self._largest_rad or not views[:, 4:].all():
             self._near_s = t
-        stayed, self.seen_s = t - self.seen_s < _LEFT_S and t - self._near_s < _RETREAT_S, t
+        stayed = t - self.seen_s < _LEFT_S and t - self._near_s < _RETREAT_S
+        self.seen_s = t
         return stayed or t - self.closed_s < _QUIET_S

@@ -15,16 +15,16 @@ LAGS = 30
 # Views further apart than this have a gap between them, over which nothing is interpolated.
 MAX_STEP_S = 1.5
 _MARGIN = 0.015  # of the frame's width: an edge this near the border may be cut off by it
+_OUTWARD = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])  # from the left, top, right and bottom
 
 
 def views_of(boxes: Floats, lens: Lens) -> Floats:
     """Return the (N, 6) views of (N, 4) boxes in pixels."""
     points = midpoints(boxes)
     offsets = (points - lens.centre_px) / lens.focal_px
-    angles = np.fmin(np.arccos(lens.rays(points)[..., 2]), lens.max_angle_rad)
-    stretch = angles / np.maximum(np.hypot(offsets[..., 0], offsets[..., 1]), 1e-9)
-    margin = _MARGIN * lens.image_size[0] * np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
-    clear = lens.sees(points + margin)
+    radii = np.maximum(np.hypot(offsets[..., 0], offsets[..., 1]), 1e-9)
+    stretch = np.fmin(lens.angle_at(radii), lens.max_angle_rad) / radii
+    clear = lens.sees(points + _MARGIN * lens.image_size[0] * _OUTWARD)
     return np.concatenate([through(offsets * stretch[..., None]), clear[:, :2] & clear[:, 2:]], 1)
 
 
