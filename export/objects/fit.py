@@ -10,7 +10,8 @@ import numpy as np
 
 from hereabouts.export.objects.collage import ABSENT, PRESENT
 from hereabouts.models.arrays import Bools, Floats, Ints
-from hereabouts.models.objects.head import CellHead, sigmoid
+from hereabouts.models.objects.head import CellHead
+from hereabouts.models.objects.odds import sigmoid
 
 _BATCH = 512
 _RATE = 0.006

@@ -10,9 +10,8 @@ from hereabouts.export.predictor.samples import Samples, cut_samples
 from hereabouts.export.predictor.tracks import FlaggedTrack
 from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.objects.approach import is_approach
-from hereabouts.models.objects.predictor import HABIT_COLUMNS, Habits, Predictor, Trees
+from hereabouts.models.objects.predictor import DEPTH, HABIT_COLUMNS, Habits, Predictor, Trees
 
-_DEPTH = 5
 _NEXT_TREES = 300
 _DUE_TREES = 80
 # Passive seconds weigh this much for each use, which sets what a score of a half means.
@@ -101,7 +100,7 @@ def fit_trees(
     return HistGradientBoostingClassifier(
         max_iter=count,
         learning_rate=10 / count,
-        max_depth=_DEPTH,
+        max_depth=DEPTH,
         min_samples_leaf=int(np.clip(wanted.sum() // 10, 5, 60)),
         l2_regularization=10,
         max_features=0.15,
@@ -119,7 +118,7 @@ def flatten(model: HistGradientBoostingClassifier) -> Trees:
     for tree in nodes:
         level, inner = tree[:1], []
         at = np.zeros(1, int)
-        for _ in range(_DEPTH):
+        for _ in range(DEPTH):
             inner.append(level)
             children = np.stack([level["left"], level["right"]], axis=1)
             at = np.where(level["is_leaf"][:, None], at[:, None], children).ravel()

@@ -5,7 +5,7 @@ layer. It gives a score for each object and the distances to the edges of the ob
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -14,17 +14,21 @@ import numpy as np
 from hereabouts.models.arrays import Bools, Floats, Size
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.objects.boxes import Detections, centres, sizes
-from hereabouts.models.objects.likeness import Likeness, pooled
+from hereabouts.models.objects.likeness import GRID_CELLS, Likeness, pooled
+from hereabouts.models.objects.odds import sigmoid
 from hereabouts.models.objects.tracker import MAX_TRACKS
 
 STRIDE_PX = 8
 CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
-_VOTING_ODDS = -2.0
+_LEAST_REACH_PX = 0.92 * STRIDE_PX  # half the least side at which every core holds a cell
+_EDGE_OUTPUTS = (0.3, 6)  # from about 2 pixels to more than any frame
+_VOTING_ODDS = -2.0  # a cell this sure has a say in a box
 _FIRM_ODDS = -0.85  # a cell this sure is inside its box
-_LEAST_FIRING = 0.15
-_TRIAL_MAPS = ((4, 64), (2, 96), (1, 128))  # sides and channels
-_LIFT = 2.0  # few of the cells in a small or half-hidden object fire
-_BLEND = (0.08, 0.6, 0.3)  # a score's floor, and its weights of firing and of likeness
+_LEAST_FIRING = 0.15  # the mean score in a box's core
+_LIFT = 2.0  # raises low means, as few of the cells in a small or half-hidden object fire
+_SCORE_FLOOR, _FIRING_WEIGHT, _LIKENESS_WEIGHT = 0.08, 0.6, 0.3
+_CHANNELS = (64, 96, 128)  # of the maps, finest first
+_LARGEST_WEIGHT = 1e6  # far above a trained one, and far below an overflow
 
 
 @cache
@@ -41,7 +45,7 @@ def in_core(boxes: Floats, cells: Floats) -> Bools:
 
 
 def _reach(boxes: Floats) -> Floats:
-    return np.maximum(sizes(boxes) / 2, 0.92 * STRIDE_PX)  # so that every core holds a cell
+    return np.maximum(sizes(boxes) / 2, _LEAST_REACH_PX)
 
 
 def encode_edges(boxes: Floats, cells: Floats) -> Floats:
@@ -49,7 +53,7 @@ def encode_edges(boxes: Floats, cells: Floats) -> Floats:
 
 
 def decode_edges(outputs: Floats, cells: Floats) -> Floats:
-    distances = np.sinh(np.minimum(np.maximum(outputs, 0.3), 6)) * STRIDE_PX
+    distances = np.sinh(outputs.clip(*_EDGE_OUTPUTS)) * STRIDE_PX
     return np.hstack([cells - distances[:, :2], cells + distances[:, 2:]])
 
 
@@ -67,6 +71,7 @@ class CellHead:
 
     def outputs(self, maps: Sequence[Floats]) -> Floats:
         """Return (objects + 4, cells) from (height, width, channels) maps at strides 8, 16, 32."""
+        # The layer is linear up to its ReLU, so each map is multiplied at its own small size.
         end, total = len(self.hidden), None
         for values in reversed(maps):
             height, width, channels = values.shape
@@ -128,17 +133,8 @@ class ObjectHead:
             return found
         firing = found.scores * (1 + _LIFT) / (1 + _LIFT * found.scores)
         like = self.likeness(pooled(maps[1], found.boxes), found.kinds)
-        scores = np.minimum(_BLEND[0] + _BLEND[1] * firing + _BLEND[2] * like, 1)
-        return Detections(found.boxes, scores, found.kinds)
-
-    def try_out(self) -> int:
-        """Run on blank maps, so that arrays that do not fit fail now; return the object count."""
-        maps = [np.zeros((side, side, channels), np.float32) for side, channels in _TRIAL_MAPS]
-        count = len(self.cells.outputs(maps)) - 4
-        self.likeness(pooled(maps[1], np.zeros((count, 4))), np.arange(count))
-        if not all(np.isfinite(x).all() for x in (vars(self.cells) | vars(self.likeness)).values()):
-            raise ValueError("its numbers are not finite")
-        return count
+        scores = _SCORE_FLOOR + _FIRING_WEIGHT * firing + _LIKENESS_WEIGHT * like
+        return Detections(found.boxes, np.minimum(scores, 1), found.kinds)
 
     def to_bytes(self) -> bytes:
         """Store the matrices as int8, with a step for each row."""
@@ -149,14 +145,26 @@ class ObjectHead:
         return pack_arrays(arrays)
 
     @classmethod
-    def from_bytes(cls, part: bytes) -> "ObjectHead":
-        arrays = unpack_arrays(part)
-
-        def read(kind: type) -> list[Floats]:
-            return [arrays[f.name] * arrays.get(f"{f.name}_steps", 1) for f in fields(kind)]
-
-        return cls(CellHead(*read(CellHead)), Likeness(*read(Likeness)))
-
-
-def sigmoid(odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * odds)
+    def from_bytes(cls, part: bytes, objects: int) -> "ObjectHead":
+        """Read a head for so many objects and try it, so that one that cannot work fails here."""
+        middle = _CHANNELS[1]
+        shapes: dict[str, tuple[int | str, ...]] = {  # in the order of the two classes' fields
+            "hidden": (sum(_CHANNELS), "units"),
+            "hidden_bias": ("units",),
+            "output": ("units", objects + 4),
+            "output_bias": (objects + 4,),
+            "mean": (middle,),
+            "whitening": (middle, middle),
+            "templates": (objects, GRID_CELLS * middle),
+        }
+        steps = {f"{name}_steps": (shape[0], 1) for name, shape in shapes.items() if shape[1:]}
+        stored = unpack_arrays(part, shapes | steps)
+        arrays = [
+            np.multiply(stored[name], stored[f"{name}_steps"] if shape[1:] else 1, dtype=np.float32)
+            for name, shape in shapes.items()
+        ]
+        if not all(np.abs(array).max() < _LARGEST_WEIGHT for array in arrays):
+            raise ValueError("its numbers are too large")
+        head = cls(CellHead(*arrays[:4]), Likeness(*arrays[4:]))
+        head.find([np.zeros((8 >> n, 8 >> n, c), np.float32) for n, c in enumerate(_CHANNELS)])
+        return head

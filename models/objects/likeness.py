@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.arrays import Floats, Ints, unit_length
 
+GRID_CELLS = 9
 _STRIDE_PX = 16
 _THIRDS = (np.arange(3, dtype=np.float32) + 0.5) / 3
-_SHRINKAGE = 0.1
+_SHRINKAGE = 0.1  # added to each variance, so that whitening does not magnify noise
 
 
 def pooled(values: Floats, boxes: Floats) -> Floats:
@@ -20,15 +21,15 @@ def pooled(values: Floats, boxes: Floats) -> Floats:
     boxes = boxes.astype(np.float32)[..., None] / _STRIDE_PX
     extents = boxes[:, 2:] - boxes[:, :2]
     middles, spreads = boxes[:, :2] + extents * _THIRDS, np.maximum(extents / 9, 0.5)
-    offsets = (np.arange(max(values.shape[:2]), dtype=np.float32) - middles[..., None]) / spreads[
-        ..., None
-    ]
     height, width, channels = values.shape
+    # Gaussian weights of the map's columns and rows, for each third of each box's two sides.
+    positions = np.arange(max(height, width), dtype=np.float32)
+    offsets = (positions - middles[..., None]) / spreads[..., None]
     near = np.exp(-0.5 * np.minimum(offsets**2, 40))  # denormals are slow
     weights = near[:, 1, :, None, :height, None] * near[:, 0, None, :, None, :width]
     weights = weights.reshape(-1, height * width)
     means = weights @ values.reshape(-1, channels) / weights.sum(axis=1, keepdims=True)
-    return means.reshape(len(boxes), 9, channels)
+    return means.reshape(len(boxes), GRID_CELLS, channels)
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,7 @@ class Likeness:
 
     def _directions(self, grids: Floats) -> Floats:
         white = (grids.reshape(-1, len(self.mean)) - self.mean) @ self.whitening
-        white = white.reshape(len(grids), 9 * len(self.mean))
-        return white / (np.linalg.norm(white, axis=1, keepdims=True) + 1e-9)
+        return unit_length(white.reshape(len(grids), -1))
 
     @classmethod
     def fit(cls, cells: Floats, grids: Floats, kinds: Ints, count: int) -> "Likeness":

@@ -1,7 +1,7 @@
 """Boosted trees that score how likely each object in view is to be used next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib import resources
 
 import numpy as np
@@ -11,11 +11,24 @@ from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.descriptor import describe
+from hereabouts.models.objects.odds import sigmoid
 from hereabouts.models.objects.views import LAGS
 
 VERSION = 1
-# The descriptor's columns that say where a box is and how large.
-HABIT_COLUMNS = [1, 3, 4, 5]
+HABIT_COLUMNS = [1, 3, 4, 5]  # of the descriptor: a box's top, bottom, log width and log height
+DEPTH = 5
+_CUTS = 2**DEPTH - 1  # in a tree
+_SHAPES: dict[str, tuple[int | str, ...]] = {
+    "version": (),
+    "next.columns": ("next", _CUTS),
+    "next.cuts": ("next", _CUTS),
+    "next.leaves": ("next", _CUTS + 1),
+    "due.columns": ("due", _CUTS),
+    "due.cuts": ("due", _CUTS),
+    "due.leaves": ("due", _CUTS + 1),
+    "habits.names": ("names",),
+    "habits.table": ("rows", 1 + len(HABIT_COLUMNS)),
+}
 
 
 @dataclass(frozen=True)
@@ -37,18 +50,20 @@ class Habits:
 class Trees:
     """Complete binary trees, in which node n has the children 2n + 1 and 2n + 2."""
 
-    columns: Ints  # (T, 2^depth - 1)
-    cuts: Floats  # (T, 2^depth - 1): a greater value goes to the second child
-    leaves: Floats  # (T, 2^depth): log odds, to be summed
+    columns: Ints  # (T, 2^DEPTH - 1): the descriptor's column that each node tests
+    cuts: Floats  # (T, 2^DEPTH - 1): a greater value goes to the second child
+    leaves: Floats  # (T, 2^DEPTH): log odds, to be summed
 
     def scores(self, described: Floats) -> Floats:
-        count, inner = self.columns.shape
-        trees, rows = np.arange(count), np.arange(len(described))[:, None]
-        nodes = np.zeros((len(described), count), int)
-        for _ in range(inner.bit_length()):
-            greater = described[rows, self.columns[trees, nodes]] > self.cuts[trees, nodes]
-            nodes = 2 * nodes + 1 + greater
-        return 1 / (1 + np.exp(-self.leaves[trees, nodes - inner].sum(axis=1, dtype=float)))
+        # `take` indexes an array as if it were flat, which is several times quicker.
+        trees, rows = np.arange(len(self.cuts)), np.arange(len(described))[:, None]
+        nodes = np.zeros((len(rows), len(trees)), int)
+        for _ in range(DEPTH):
+            at = nodes + trees * _CUTS
+            values = described.take(self.columns.take(at) + rows * described.shape[1])
+            nodes = 2 * nodes + 1 + (values > self.cuts.take(at))
+        reached = self.leaves.take(nodes - _CUTS + trees * (_CUTS + 1))
+        return sigmoid(reached.sum(axis=1, dtype=float))
 
 
 @dataclass(frozen=True)
@@ -63,20 +78,33 @@ class Predictor:
         return self.next.scores(described), self.due.scores(described)
 
     def to_bytes(self) -> bytes:
-        parts = {f"{k}.{name}": v for k in vars(self) for name, v in vars(getattr(self, k)).items()}
-        return pack_arrays({"version": VERSION, **parts})
+        arrays = {
+            f"{group}.{name}": array
+            for group, holder in vars(self).items()
+            for name, array in vars(holder).items()
+        }
+        return pack_arrays({"version": VERSION, **arrays})
 
     @classmethod
     def from_bytes(cls, part: bytes) -> "Predictor":
-        arrays = unpack_arrays(part)
-        if arrays["version"] != VERSION:
-            raise ValueError(f"it is of version {arrays['version']}, not {VERSION}")
+        """Read a predictor and try it, so that one that cannot work fails here."""
+        arrays = unpack_arrays(part, _SHAPES)
+        habits = Habits(arrays["habits.names"], arrays["habits.table"])
         next_trees, due = (
-            Trees(*(arrays[f"{name}.{field.name}"] for field in fields(Trees)))
+            Trees(arrays[f"{name}.columns"], arrays[f"{name}.cuts"], arrays[f"{name}.leaves"])
             for name in ("next", "due")
         )
-        predictor = cls(next_trees, due, Habits(arrays["habits.names"], arrays["habits.table"]))
-        predictor.scores(describe(np.zeros((1, LAGS, 6))), [""])  # fail now, not in the kitchen
+        blank = describe(np.zeros((1, LAGS, 6)))
+        columns = np.concatenate([next_trees.columns, due.columns])
+        if (
+            arrays["version"] != VERSION
+            or columns.dtype != np.uint8
+            or columns.max() >= habits.extend(blank, [""]).shape[1]
+            or len(habits.table) < len(habits.names)
+        ):
+            raise ValueError("it is of another version, or its trees test what is not measured")
+        predictor = cls(next_trees, due, habits)
+        predictor.scores(blank, [""])
         return predictor
 
 

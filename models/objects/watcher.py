@@ -1,6 +1,7 @@
 """The object side of a frame: find, track, and announce."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -47,6 +48,27 @@ def head_maps(network: Network, maps: Mapping[str, Ints]) -> list[Floats]:
     return [network.decode(name, maps[name]) for name in (FINE, MIDDLE, DEEP)]
 
 
+@contextmanager
+def _using(part: str) -> Iterator[None]:
+    """Name the part in any failure: it has passed its checksum, but can hold anything."""
+    try:
+        yield
+    except Exception as error:
+        raise HereaboutsError(f"The bundle's {part} is damaged. Export it again.") from error
+
+
+def open_detector(bundle: Bundle, threads: int = 1) -> Detector:
+    """Load a bundle's general detector and try it, so that one that cannot work fails here."""
+    with _using(DETECTOR_SPEC):
+        spec = msgspec.json.decode(bundle.part(DETECTOR_SPEC), type=DetectorSpec)
+    detector = Detector(spec, open_backend(spec.runtime, bundle.part(DETECTOR_MODEL), threads))
+    with _using(DETECTOR_SPEC):
+        if spec.names != bundle.manifest.objects:
+            raise ValueError("its classes are not the manifest's objects")
+        detector.detect(np.zeros((*spec.input_size[::-1], 3), np.uint8), spec.min_score)
+    return detector
+
+
 class Watcher:
     """Boxes are in the pixels of the frames given to `see`."""
 
@@ -58,26 +80,20 @@ class Watcher:
         self._search: Paced[tuple[Image, Detections]] | None = None
         # The capture time, frame and detections of a general detector's pass that has just ended.
         self.searched: tuple[float, Image, Detections] | None = None
-        try:
+        with _using(PREDICTOR):
             self._predictor = Predictor.from_bytes(bundle.part(PREDICTOR))
-            if DETECTOR_SPEC in bundle.parts:
-                spec = msgspec.json.decode(bundle.part(DETECTOR_SPEC), type=DetectorSpec)
-                backend = open_backend(spec.runtime, bundle.part(DETECTOR_MODEL), threads)
-                detector, self._min_score = Detector(spec, backend), spec.min_score
-                self._search = Paced(
-                    lambda image: (image, detector.detect(image, spec.min_score)),
-                    spec.every_s,
-                    live,
-                )
-            else:
-                self._head, self._min_score = ObjectHead.from_bytes(bundle.part(HEAD)), MIN_SCORE
-            count = self._head.try_out() if self._head else len(spec.names)
-            if count != len(self._names):
-                raise ValueError(f"{count} are found, but {len(self._names)} are named")
-        except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
-            raise HereaboutsError(
-                f"The bundle's objects cannot be read ({error}). Export it again."
-            ) from error
+        if DETECTOR_SPEC in bundle.parts:
+            detector = open_detector(bundle, threads)
+            self._min_score = detector.spec.min_score
+            self._search = Paced(
+                lambda image: (image, detector.detect(image, self._min_score)),
+                detector.spec.every_s,
+                live,
+            )
+        else:
+            with _using(HEAD):
+                self._head = ObjectHead.from_bytes(bundle.part(HEAD), len(self._names))
+            self._min_score = MIN_SCORE
         self.forget()
 
     def forget(self) -> None:
@@ -89,8 +105,8 @@ class Watcher:
         self.searched = None
         # The last changed frame, small and grey.
         self._sketch = np.zeros(self._meter.size[::-1], np.uint8)
-        self._found: Detections | None = None
-        self._since_search = np.eye(3)
+        self._found: Detections | None = None  # by the head, in that frame
+        self._since_search = np.eye(3)  # the head's turn since the detector took its frame
         if self._search:
             self._search.forget()
 
@@ -142,8 +158,8 @@ class Watcher:
         if (turn := self._turn(self._sketch, self._sketched(image))) is not None:
             boxes = turned(boxes, self._lens, turn)
         return [
-            Sight(t.number, self._names[t.kind], box, t.score, scores.get(t.number, 0.0))
-            for t, box in zip(tracks, boxes, strict=True)
+            Sight(x.number, self._names[x.kind], box, x.score, scores.get(x.number, 0.0))
+            for x, box in zip(tracks, boxes, strict=True)
             if np.isfinite(box).all()
         ]
 

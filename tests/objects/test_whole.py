@@ -5,13 +5,14 @@ import shutil
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from msgspec import structs
+from msgspec import json, structs
 
 from hereabouts.cli.main import main
 from hereabouts.demo.house import house
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import LENS, WALK
 from hereabouts.device.sources.recording import open_recording
+from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import NextObjectEvent, ObjectsEvent, PlaceEvent
@@ -111,15 +112,58 @@ def test_a_wrong_part_is_refused_at_the_start(bundle, part, content):
         Recogniser(Bundle(bundle.manifest, {**bundle.parts, part: bundle.parts[content]}))
 
 
-@pytest.mark.parametrize("spoil", [lambda array: array[1:], lambda array: array * np.nan])
-def test_a_head_with_any_array_spoiled_is_refused_at_the_start(bundle, spoil):
-    arrays = unpack_arrays(bundle.parts["objects.npz"])
-    for name, array in arrays.items():
-        parts = {**bundle.parts, "objects.npz": pack_arrays({**arrays, name: spoil(array)})}
-        with pytest.raises(HereaboutsError, match="Export it again"):
-            Watcher(Bundle(bundle.manifest, parts))
+SPOILS = {
+    "short": lambda array: array[1:],
+    "flat": lambda array: array[..., None],
+    "not a number": lambda array: array * np.nan,
+    "text": lambda array: array.astype(str),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILS)
+@pytest.mark.parametrize("part", ["objects.npz", "predictor.npz"])
+def test_any_spoiled_array_is_refused_at_the_start(bundle, part, spoil):
+    arrays = unpack_arrays(bundle.parts[part])
+    for name in [name for name, array in arrays.items() if array.size > 1]:
+        spoiled = pack_arrays({**arrays, name: SPOILS[spoil](arrays[name])})
+        with pytest.raises(HereaboutsError, match=f"{part} is damaged. Export it again"):
+            Watcher(Bundle(bundle.manifest, {**bundle.parts, part: spoiled}))
+
+
+@pytest.mark.parametrize(
+    ("part", "name", "value"),
+    [("objects.npz", "hidden_steps", 1e30), ("predictor.npz", "due.columns", 250)],
+)
+def test_one_wild_number_is_refused_at_the_start(bundle, part, name, value):
+    arrays = unpack_arrays(bundle.parts[part])
+    arrays[name][-1, -1] = value
+    with pytest.raises(HereaboutsError, match=f"{part} is damaged"):
+        Watcher(Bundle(bundle.manifest, {**bundle.parts, part: pack_arrays(arrays)}))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"input_size": (0, 64)},
+        {"input_size": (10**6, 10**6)},
+        {"input_size": (32, 32)},
+        {"family": "ssd"},
+        {"outputs": ("other",)},
+        {"classes": ("mug", "pan")},
+        {"min_score": np.nan},
+        {"every_s": -1},
+    ],
+    ids=str,
+)
+def test_a_detector_that_cannot_work_is_refused_at_the_start(bundle, tmp_path, change):
+    choice = DetectorChoice(write_model(tmp_path / "yolo.onnx", YOLOV8))
+    bundle = with_objects(bundle, choice, None)
+    Watcher(bundle)
+    spec = json.encode(json.decode(bundle.parts["detector.json"]) | change)
+    with pytest.raises(HereaboutsError, match=r"detector\.json is damaged"):
+        Watcher(Bundle(bundle.manifest, {**bundle.parts, "detector.json": spec}))
 
 
 def test_a_head_for_other_objects_is_refused(bundle):
-    with pytest.raises(HereaboutsError, match="3 are found, but 1 are named"):
+    with pytest.raises(HereaboutsError, match=r"objects\.npz is damaged"):
         Recogniser(Bundle(structs.replace(bundle.manifest, objects=("mug",)), bundle.parts))
