@@ -59,7 +59,8 @@ def open_usb(device: str, size: Size | None) -> Camera:
     model = label.read_text(errors="replace").strip() if label.exists() else "USB camera"
     fix = (
         "Check that it is plugged in, that no other program has it, and that you may use it "
-        "(group `video` on Linux). --source chooses another camera, or a file."
+        "(group `video` on Linux; on macOS, allow it and try again). --source chooses another "
+        "camera, or a file."
     )
     return OpenCvCamera(capture, CameraNote(model), f"Camera {device}", fix)
 
@@ -90,5 +91,6 @@ def open_jetson(sensor_size: Size | None) -> Camera:
         "video/x-raw,format=BGR ! appsink drop=true max-buffers=1 sync=false"
     )
     fix = "Check the ribbon cable and `camera_size`; then: sudo systemctl restart nvargus-daemon"
-    note = CameraNote(f"Jetson CSI {width}x{height}")
-    return OpenCvCamera(cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER), note, "jetson", fix)
+    capture = cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER)
+    capture.set(cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_S * 1000)  # else it waits 30 s
+    return OpenCvCamera(capture, CameraNote(f"Jetson CSI {width}x{height}"), "jetson", fix)

@@ -123,6 +123,7 @@ def test_jetson_needs_gstreamer_and_asks_for_the_whole_sensor(monkeypatch):
     open_camera(Settings(source="jetson"))
     assert Capture.last.backend == cv2.CAP_GSTREAMER
     assert "width=1640,height=1232" in Capture.last.source and "drop=true" in Capture.last.source
+    assert Capture.last.properties[cv2.CAP_PROP_READ_TIMEOUT_MSEC] < 1000 * feed.HUNG_AFTER_S
 
 
 class Mjpeg(http.server.BaseHTTPRequestHandler):
