@@ -23,13 +23,14 @@ def read_photo(path: Path, upright: bool = True) -> Image:
     """Return 8-bit B, G, R pixels, turned by the EXIF tag unless `upright` is false."""
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     silence_opencv()
+    with reading(path) as file:  # cv2.imread cannot open every path on Windows
+        content = file.read()
     try:
-        with reading(path) as file:  # cv2.imread cannot open every path on Windows
-            image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
-        if path.suffix.lower() in (".heic", ".heif"):
+        if b"hei" in content[:32]:  # its brand; an iPhone's photos can come named .jpg
             raise HereaboutsError(f"{path}: HEIC photos cannot be read. Export them as JPEG.")
         raise HereaboutsError(
             f"{path}: is cut off, damaged or not a photo. Copy it again, or remove it."

@@ -1,7 +1,9 @@
 import io
 import shutil
+import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -9,8 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hereabouts.device.sources import frame, headers
+from hereabouts.device.sources import frame
 from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.h264 import stated_fps
+from hereabouts.device.sources.headers import read_headers
 from hereabouts.device.sources.notes import write_note
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.device.sources.recording import open_recording
@@ -64,6 +68,10 @@ def encode(tmp_path_factory):
         ("fragments.mp4", "-movflags frag_keyframe+empty_moov"),
         ("webcam.avi", "-c:v mjpeg -pix_fmt yuvj420p -q:v 2"),
         ("pi.h264", "-bf 0 -profile:v baseline"),
+        ("raw-from-a-pi.mp4", "-bf 0 -f h264"),
+        ("misnamed.h264", "-f mp4"),
+        ("late-start.mp4", "-output_ts_offset 100"),
+        ("anamorphic.mp4", "-vf scale=120:120,setsar=4/3"),
     ],
 )
 def test_every_kind_of_video_gives_the_same_frames_at_the_same_times(encode, name, options):
@@ -87,20 +95,32 @@ def test_a_raw_stream_keeps_the_rate_that_it_states(encode, fps, options):
 
 def test_a_raw_stream_without_a_rate_says_what_is_assumed(encode, caplog):
     assert open_recording(encode("pi.mjpeg", "-pix_fmt yuvj420p")).duration_s == 2
-    assert "30 a second is assumed" in caplog.text
+    assert "30 frames a second are assumed" in caplog.text
 
 
-def test_a_rotation_tag_is_followed_as_ffmpeg_follows_it(encode):
-    plain = encode("flat.mp4")
-    tagged = plain.with_name("tagged.mp4")
-    identity = bytes.fromhex("00010000" + "00" * 12 + "00010000")
-    turned = bytes.fromhex("00000000 00010000 00000000 ffff0000 00000000")
-    before, _, after = plain.read_bytes().rpartition(identity)  # the track's matrix
-    tagged.write_bytes(before + turned + after)
-    recording = open_recording(tagged)
-    expected = read_photo(encode("first.png", "-frames:v 1", ["-i", tagged]))
-    assert recording.size == SIZE[::-1]
-    assert difference(next(recording.frames()).image, expected) < 3
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((0, 1, -1, 0), np.rot90(numbered(0), -1)),
+        ((-1, 0, 0, -1), np.rot90(numbered(0), 2)),
+        ((0, -1, 1, 0), np.rot90(numbered(0))),
+        ((-1, 0, 0, 1), numbered(0)[:, ::-1]),
+        ((1, 0, 0, -1), numbered(0)[::-1]),
+        ((0, 1, 1, 0), numbered(0).transpose(1, 0, 2)),
+    ],
+)
+def test_a_tag_that_turns_or_mirrors_is_followed(encode, matrix, shown):
+    """The matrix (a, b, c, d) shows the stored pixel (x, y) at (ax + cy, bx + dy)."""
+    path = encode("tagged.mp4", "-frames:v 2")
+
+    def packed(a, b, c, d):
+        return struct.pack(">5i", a << 16, b << 16, 0, c << 16, d << 16)
+
+    before, _, after = path.read_bytes().rpartition(packed(1, 0, 0, 1))  # the track's own
+    path.write_bytes(before + packed(*matrix) + after)
+    recording = open_recording(path)
+    assert recording.size == shown.shape[1::-1]
+    assert difference(next(recording.frames()).image, shown) < 9
 
 
 @pytest.mark.optin  # OpenCV spends seconds on its colour table
@@ -125,6 +145,37 @@ def test_few_frames_from_a_fast_video_keep_their_times(encode):
     assert [f.t for f in frames] == pytest.approx([number(f.image) / 60 for f in frames], abs=0.001)
 
 
+@pytest.mark.parametrize(
+    "codec", ["libx264", "libx264 -x264-params open-gop=1", "libx265 -x265-params log-level=0"]
+)
+def test_a_long_clip_is_sampled_on_time_and_alike_from_any_thread(encode, codec):
+    """Key frames are enough for the lower rate, and not for the higher."""
+    path = encode("long.mp4", f"-c:v {codec} -g 5", fps=5)
+
+    def sample(fps):
+        return [(frame.t, number(frame.image)) for frame in open_recording(path).frames(fps)]
+
+    alone = {fps: sample(fps) for fps in (0.4, 1.2, 5)}
+    for fps, frames in alone.items():
+        assert len(frames) >= int(12 * fps)
+        assert [t for t, _ in frames] == pytest.approx([index / 5 for _, index in frames])
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(sample, [*alone] * 4)) == [*alone.values()] * 4
+
+
+def test_a_first_fragment_is_not_taken_for_the_whole(encode):
+    path = encode("fragments.mov", "-g 10 -movflags frag_keyframe")
+    assert open_recording(path).duration_s == pytest.approx(2, abs=0.04)
+
+
+def test_a_song_with_a_cover_is_no_video(encode, tmp_path):
+    cv2.imwrite(str(tmp_path / "cover.jpg"), PICTURE)
+    inputs = ["-f", "lavfi", "-i", "sine=d=1", "-i", tmp_path / "cover.jpg"]
+    song = encode("song.mp4", "-map 0 -map 1 -c:v copy -disposition:v attached_pic", inputs)
+    with pytest.raises(HereaboutsError, match="not a video"):
+        open_recording(song)
+
+
 def test_a_trim_hides_frames_and_is_no_cut(encode):
     path = encode("trimmed.mp4", "-c copy", ["-ss", "1", "-i", encode("whole.mp4")])
     recording = open_recording(path)
@@ -136,6 +187,7 @@ def test_joined_files_keep_time_running_forward(encode, tmp_path):
     (tmp_path / "joined.ts").write_bytes(encode("part.ts").read_bytes() * 2)
     times = [frame.t for frame in open_recording(tmp_path / "joined.ts").frames()]
     assert np.diff(times).min() > 0 and times[-1] == pytest.approx(4, abs=0.15)
+    assert open_recording(tmp_path / "joined.ts").duration_s == pytest.approx(4, abs=0.15)
 
 
 @pytest.mark.parametrize(
@@ -169,14 +221,38 @@ def test_what_is_no_recording_is_refused_by_name(tmp_path, name, content):
 
 @given(
     st.sampled_from([b"", b"RIFF", b"\x1a\x45\xdf\xa3\x18\x53\x80\x67", b"\0\0\0\x01\x67"])
-    | st.sampled_from([b"\0\0\0\x30moov\0\0\0\x28mvhd", b"\0\0\0\x01mdat"]),
+    | st.sampled_from([b"\0\0\0\x30moov\0\0\0\x28mvhd", b"\0\0\0\x01mdat"])
+    | st.just(b"\0\0\0\x40moov\0\0\0\x38trak\0\0\0\x30tkhd"),
     st.binary(max_size=80),
 )
 def test_any_header_gives_a_sane_answer(start, rest):
-    file = io.BytesIO(start + rest)
-    assert headers.declared_bytes(file) >= 0
-    assert (headers.edited_duration_s(file) or 1) > 0
-    assert 0.01 <= (headers.h264_fps(file) or 1) <= 1000
+    shown_s = read_headers(io.BytesIO(start + rest)).shown_s
+    assert shown_s is None or shown_s > 0
+    assert 0.01 <= (stated_fps(start + rest) or 1) <= 1000
+
+
+@pytest.fixture(scope="module")
+def samples(encode):
+    names = ("sample.mp4", "sample.mkv", "sample.h264", "sample.jpg", "sample.png")
+    paths = [encode(name, f"-frames:v {1 if name.endswith('g') else 6}") for name in names]
+    return [(path, path.read_bytes()) for path in paths]
+
+
+@given(st.data())
+def test_any_damage_gives_frames_in_order_or_a_message(samples, data):
+    path, whole = data.draw(st.sampled_from(samples))
+    content = bytearray(whole)
+    near_an_end = st.integers(-900, 600)  # where the headers are
+    for index, byte in data.draw(st.lists(st.tuples(near_an_end, st.integers(0, 255)), max_size=6)):
+        content[index] = byte
+    path.write_bytes(content[: data.draw(st.none() | st.integers(0, len(content)))])
+    try:
+        recording = open_recording(path)
+        frames = list(recording.frames(10))
+        assert recording.duration_s > 0 and {frame.size for frame in frames} == {recording.size}
+        assert frames[0].t == 0 and (np.diff([frame.t for frame in frames]) > 0).all()
+    except HereaboutsError as error:
+        assert path.name in str(error)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
@@ -212,6 +288,12 @@ def test_photos_are_upright_and_eight_bit_colour(tmp_path):
             image = read_photo(tmp_path / f"é{suffix}")
             assert (image.shape, image.dtype) == (PICTURE.shape, np.uint8)
             assert difference(image, expected) < 0.01
+
+
+def test_a_heic_photo_is_named_as_such_whatever_its_suffix(tmp_path):
+    (tmp_path / "IMG_1.JPG").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(99))
+    with pytest.raises(HereaboutsError, match="Export them as JPEG"):
+        read_photo(tmp_path / "IMG_1.JPG")
 
 
 def test_a_cut_off_photo_is_refused(tmp_path):
