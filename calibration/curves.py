@@ -6,14 +6,16 @@ from msgspec import structs
 from hereabouts.models.arrays import Floats
 from hereabouts.models.lens import Lens, radius_at
 
+_RIM_WEIGHT = 0.02  # where the centre's is about 1
 
-def through(frame: Lens, angles_rad: Floats, radii: Floats) -> Lens:
+
+def _fitted(frame: Lens, angles_rad: Floats, radii: Floats) -> Lens:
     """Return `frame` with the curve nearest to these points, while they rise inside the picture."""
     onward = (np.diff(radii) > 0) & (np.diff(angles_rad) > 0) & (radii[:-1] <= frame.rim_radius)
     count = 1 + np.argmin(np.append(onward, False))
     angles_rad, radii = angles_rad[:count], radii[:count]
     # Few pixels lie as far out as the corners, where the other tool was least sure too.
-    weights = 1.02 - radii / frame.rim_radius
+    weights = _RIM_WEIGHT + 1 - radii / frame.rim_radius
     powers = weights[:, None] * angles_rad[:, None] ** np.arange(1, 10, 2)
     scale, *rest = np.linalg.lstsq(powers, weights * radii, rcond=None)[0].tolist()
     if scale <= 0:
@@ -30,7 +32,7 @@ def as_kannala_brandt(lens: Lens) -> Lens:
     if lens.model == "kannala_brandt":
         return lens
     angles = np.linspace(0, lens.max_angle_rad, 4000)
-    return through(lens, angles, radius_at(lens.model, lens.coefficients, angles))
+    return _fitted(lens, angles, radius_at(lens.model, lens.coefficients, angles))
 
 
 def from_brown(frame: Lens, coefficients: Floats) -> Lens:
@@ -41,11 +43,11 @@ def from_brown(frame: Lens, coefficients: Floats) -> Lens:
     angles = np.linspace(0, np.radians(88), 4000)
     flat = np.tan(angles)
     above, below = np.polyval([k3, k2, k1, 1], flat**2), np.polyval([k6, k5, k4, 1], flat**2)
-    return through(frame, angles, flat * above / below)
+    return _fitted(frame, angles, flat * above / below)
 
 
 def from_scaramuzza(frame: Lens, taylor: Floats) -> Lens:
     """Take OCamCalib's polynomial, which gives a ray's depth from its radius in pixels."""
     radii = np.linspace(0, frame.rim_radius, 1000)
     depths = np.polyval(taylor[::-1], radii * abs(taylor[0])) / taylor[0]
-    return through(frame, np.arctan2(radii, depths), radii)
+    return _fitted(frame, np.arctan2(radii, depths), radii)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,8 +14,12 @@ from hereabouts.device.files import reading
 from hereabouts.models.arrays import Floats
 
 MAX_BYTES = 2 * 2**20  # OpenCV's sample program also saves every corner, about 5 kB a view
-_DIRECTIVE = re.compile(r"%YAML[: ]+[\d.]+")
-_MAX_NUMBERS = 16
+_MAX_YAML_DEPTH, _MAX_YAML_ITEMS = 20, 200_000
+_MAX_NUMBERS = 16  # in one field
+_LARGEST_NUMBER = 1e12
+# OpenCV writes two things that the formats do not allow.
+_OPENCV_DIRECTIVE = re.compile(r"^%YAML:[\d.]+", re.MULTILINE)
+_OPENCV_COMMENT = re.compile(r"(?<=[\r\n])[ \t]*//[^\r\n]*")
 
 
 class LensFileError(Exception):
@@ -27,6 +32,7 @@ def load(path: Path) -> dict[Any, Any]:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise LensFileError(f"is past the limit of {MAX_BYTES >> 20} MB for a lens file.")
+    # OpenCV's sample program writes the date in the computer's own encoding.
     text = data.decode("utf-8-sig", errors="replace").strip()
     if "\0" in text:
         raise LensFileError("is not UTF-8 text. Give a JSON, YAML or XML file, saved as UTF-8.")
@@ -34,9 +40,9 @@ def load(path: Path) -> dict[Any, Any]:
         if text.startswith("<"):
             tree = _from_xml(ElementTree.fromstring(text))
         elif text.startswith("{"):
-            tree = json.loads(text)
-        else:  # OpenCV's first line, "%YAML:1.0", is not YAML
-            tree = yaml.load(_DIRECTIVE.sub("", text), yaml.BaseLoader)
+            tree = json.loads(_OPENCV_COMMENT.sub("", text))
+        else:
+            tree = _from_yaml(_OPENCV_DIRECTIVE.sub("", text))
     except (ValueError, RecursionError, yaml.YAMLError, ElementTree.ParseError) as error:
         reason = " ".join(str(error).split())[:200]
         raise LensFileError(
@@ -47,6 +53,20 @@ def load(path: Path) -> dict[Any, Any]:
             "holds no lens. Give a calibration file, or run `hereabouts calibrate`."
         )
     return tree
+
+
+def _from_yaml(text: str) -> Any:
+    """Return lists, dicts and strings. libyaml builds them by recursion, so measure them first."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.CBaseLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_YAML_DEPTH or count > _MAX_YAML_ITEMS:
+            raise LensFileError(
+                f"is past the limit of {_MAX_YAML_ITEMS} values, {_MAX_YAML_DEPTH} levels deep. "
+                "Give only the calibration."
+            )
+    return yaml.load(text, yaml.CBaseLoader)
 
 
 def _from_xml(element: ElementTree.Element) -> Any:
@@ -84,12 +104,13 @@ class Fields:
         if isinstance(value, dict):
             value = Fields(value).get("data")
         rows = value.split() if isinstance(value, str) else _listed(value)
-        flat = [item for row in rows[: _MAX_NUMBERS + 1] for item in _listed(row)]
+        # YAML's aliases can repeat a long row many times, so stop once there are too many.
+        flat = islice(chain.from_iterable(map(_listed, rows)), _MAX_NUMBERS + 1)
         try:
             numbers = np.array([float(item) for item in flat])
         except (TypeError, ValueError, OverflowError):
             numbers = np.array([np.nan])
-        if not (np.abs(numbers) < 1e12).all():
+        if not (np.abs(numbers) < _LARGEST_NUMBER).all():
             raise LensFileError(f"its {name} holds something that is not a usable number. Mend it.")
         if len(numbers) not in (counts or range(_MAX_NUMBERS + 1)):
             wanted = " or ".join(map(str, counts)) or f"at most {_MAX_NUMBERS}"
@@ -97,7 +118,8 @@ class Fields:
         return numbers
 
     def number(self, *names: str) -> float | None:
-        return next(iter(self.numbers(*names, counts=(1,)).tolist()), None)
+        numbers = self.numbers(*names, counts=(1,))
+        return numbers.item() if len(numbers) else None
 
 
 def _plain(key: object) -> str:

@@ -30,6 +30,11 @@ _FORMS: dict[str, tuple[Form, ...]] = {
     ".yaml": ("opencv", "ros"),
     ".yml": ("opencv", "ros"),
 }
+# What marks a failed calibration.
+_FAILED_ERROR = 3  # times our own limit, since other tools keep bad corners in their error
+_FAR_FROM_MIDDLE = 0.2  # of the frame
+_UNEQUAL_FOCALS = 3  # times; an anamorphic lens squeezes by 2 at most
+_LOST_TO_TURN, _LOST_IN_ALL = 0.2, 0.9  # of the picture
 
 
 def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
@@ -42,9 +47,10 @@ def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
     try:
         tree = load(path)
         with np.errstate(all="ignore"):
-            lens = (
-                _own(tree) if "focal_px" in tree else Import(frame_size, notes).lens(Fields(tree))
-            )
+            if "focal_px" in tree:
+                lens = _own(tree)
+            else:
+                lens = Import(frame_size, notes).lens(Fields(tree))
             check_size(lens.image_size, path)
             _check(lens, notes)
     except LensFileError as error:
@@ -57,11 +63,10 @@ def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
         return lens
     check_size(frame_size, f"The size asked of {path}")
     if not lens.fits(frame_size):
+        (width, height), (across, down) = lens.image_size, frame_size
         raise HereaboutsError(
-            "{}: is for {}x{} frames, and these are {}x{}: another shape, so another crop or "
-            "rotation. Calibrate in the mode that you record in.".format(
-                path, *lens.image_size, *frame_size
-            )
+            f"{path}: is for {width}x{height} frames, and these are {across}x{down}: another "
+            "shape, so another crop or rotation. Calibrate in the mode that you record in."
         )
     return lens.resized(frame_size)
 
@@ -76,24 +81,28 @@ def _check(lens: Lens, notes: list[str]) -> None:
     """Refuse what a failed calibration leaves behind."""
     again = "Run `hereabouts calibrate`."
     width, height = lens.image_size
-    # Other tools keep bad corners in their error, so theirs may be some times our own limit.
-    if lens.rms_px and lens.rms_px > 3 * tolerable_rms_px(lens.image_size):
+    if lens.rms_px and lens.rms_px > _FAILED_ERROR * tolerable_rms_px(lens.image_size):
         raise LensFileError(
             f"is from a calibration that failed: its error is {lens.rms_px:.0f} px. {again}"
         )
-    if np.abs(np.divide(lens.centre_px, lens.image_size) - 0.5).max() > 0.2:
+    if np.abs(np.divide(lens.centre_px, lens.image_size) - 0.5).max() > _FAR_FROM_MIDDLE:
         raise LensFileError(
             f"its centre ({lens.centre_px[0]:.0f}, {lens.centre_px[1]:.0f}) is far from the "
             f"middle of {width}x{height}, so it was calibrated at another size, or failed. "
             "Correct the size, or run `hereabouts calibrate`."
         )
+    if max(lens.focal_px) > _UNEQUAL_FOCALS * min(lens.focal_px):
+        raise LensFileError(
+            f"its focal lengths, {lens.focal_px[0]:g} and {lens.focal_px[1]:g}, should be about "
+            "equal. Mend them, or run `hereabouts calibrate`."
+        )
     blind = 1 - lens.resized((64, 64)).mask().mean()
     if lens.turns_back and lens.max_angle_rad < np.pi / 2:
         where = f"turns back {np.degrees(lens.max_angle_rad):.0f} degrees from the axis"
-        if blind > 0.2:
+        if blind > _LOST_TO_TURN:
             raise LensFileError(f"{where}, well inside the picture, as no lens does. {again}")
         notes.append(f"{where}, so the picture's corners ({blind:.0%} of it) are ignored.")
-    if blind > 0.9 or lens.fov_deg()[0] < 1:
+    if blind > _LOST_IN_ALL or lens.fov_deg()[0] < 1:
         raise LensFileError(f"describes a lens that sees almost nothing. {again}")
 
 

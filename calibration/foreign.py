@@ -19,6 +19,10 @@ _ERROR = ("avg_reprojection_error", "reprojection_error", "rms_error", "rms", "r
 _FISHEYE = {"equidistant", "equi", "fisheye", "opencv_fisheye", "kannala_brandt"}
 _BROWN = {"plumb_bob", "rational_polynomial", "radtan", "none"}
 _LARGEST_TANGENTIAL = 0.005  # past what a lens that is mounted square has
+_BARREL_K1 = -0.1  # an ordinary model's k1 is below this for a wide lens, and a fisheye's is not
+_CENTRED_WITHIN = 0.06  # of the frame
+# Shares of the frame's longer side by which a term that our models lack may move a pixel.
+_NOTED_SHIFT, _REFUSED_SHIFT = 0.002, 0.1
 
 
 @dataclass
@@ -42,14 +46,15 @@ class Import:
                 "holds no camera_matrix or K. Give a file from OpenCV, ROS, Kalibr, Gyroflow, "
                 "py-OCamCalib or `hereabouts calibrate`."
             )
-        flag = fields.word("fisheye_model")
-        flagged = flag and ("plumb_bob" if flag in ("0", "false") else "fisheye")
-        return self._opencv(
-            fields, fields.word("distortion_model", "model") or flagged, _size(fields)
-        )
+        model = fields.word("distortion_model", "model")
+        if not model and (flag := fields.word("fisheye_model")):  # from OpenCV's sample program
+            model = "plumb_bob" if flag in ("0", "false") else "fisheye"
+        return self._opencv(fields, model, _size(fields))
 
     def _kalibr(self, camera: Fields) -> Lens:
-        if (model := camera.word("camera_model")) != "pinhole":
+        if not (model := camera.word("camera_model")):
+            raise LensFileError("holds no camera_model. Give the whole calibration file.")
+        if model != "pinhole":
             raise _unsupported(f"Kalibr's camera model {model!r}")
         intrinsics = _required(camera, ("intrinsics",), 4)
         frame = self._frame(camera, intrinsics[:2], intrinsics[2:], _size(camera))
@@ -59,35 +64,41 @@ class Import:
         stretches = [fields.number(f"input_{way}_stretch") for way in ("horizontal", "vertical")]
         if fields.get("digital_lens") or any(stretch not in (None, 0, 1) for stretch in stretches):
             raise _unsupported("a stretched picture (SuperView, HyperView or anamorphic)")
-        if fields.get("interpolations"):
-            raise _unsupported("a zoom lens at several focal lengths")
+        if fields.get("interpolations") or fields.number("crop") not in (None, 1):
+            raise _unsupported("a zoom or crop setting")
         model = fields.word("distortion_model") or "fisheye"
-        return self._opencv(
-            fields.within("fisheye_params"), model, _size(fields.within("calib_dimension"))
-        )
+        size = _size(fields.within("calib_dimension"))
+        return self._opencv(fields.within("fisheye_params"), model, size)
 
     def _ocamcalib(self, fields: Fields) -> Lens:
         taylor = _required(fields, ("taylor_coefficient",), *range(2, 10))
-        focal = abs(taylor[0]) * _required(fields, ("stretch_matrix",), 4)[[0, 3]]
+        xx, xy, yx, yy = _required(fields, ("stretch_matrix",), 4)
         centre = _required(fields, ("distortion_center",), 2)
-        return from_scaramuzza(self._frame(fields, focal, centre, _size(fields)), taylor)
+        frame = self._frame(fields, abs(taylor[0]) * np.array([xx, yy]), centre, _size(fields))
+        self._left_out("skew", abs(xy + yx) * centre[1], frame)  # their difference is only a roll
+        return from_scaramuzza(frame, taylor)
 
     def _opencv(self, fields: Fields, model: str, size: Size | None) -> Lens:
         matrix = _required(fields, _MATRIX, 9).reshape(3, 3)
-        if matrix[2, :2].any():  # MATLAB keeps it transposed, and counts pixels from one
-            raise LensFileError("its camera matrix is transposed. The last row must be 0, 0, 1.")
+        if not matrix.any():
+            raise LensFileError("is of a camera that was never calibrated. Calibrate it.")
+        if matrix[2].tolist() != [0, 0, 1]:
+            raise LensFileError(
+                "its camera matrix is transposed or mistyped. The last row must be 0, 0, 1."
+            )
         frame = self._frame(fields, matrix.diagonal()[:2], matrix[:2, 2], size)
-        self._left_out("skew", abs(matrix[0, 1]) * frame.image_size[1] / 2 / matrix[1, 1], frame)
+        self._left_out("skew", abs(matrix[0, 1]) * matrix[1, 2] / matrix[1, 1], frame)
         return self._distorted(frame, fields, model)
 
     def _frame(self, fields: Fields, focal: Floats, centre: Floats, size: Size | None) -> Lens:
+        """Return a lens that has all but its curve."""
         (fx, fy), (cx, cy) = focal.tolist(), centre.tolist()
         size = size or self._assumed_size(centre)
         return Lens("equidistant", size, (fx, fy), (cx, cy), rms_px=fields.number(*_ERROR) or None)
 
     def _assumed_size(self, centre: Floats) -> Size:
         size = self.frame_size
-        if size is None or np.abs(centre / size - 0.5).max() > 0.06:
+        if size is None or np.abs(centre / size - 0.5).max() > _CENTRED_WITHIN:
             raise LensFileError(
                 f"gives no image size; its centre suggests about {2 * centre[0]:.0f}x"
                 f"{2 * centre[1]:.0f}. Add image_width and image_height, as they were when "
@@ -104,29 +115,19 @@ class Import:
         counts = (4,) if model in _FISHEYE else (4, 5, 8, 12, 14)
         terms = _required(fields, _DISTORTION, *counts)
         if model in _FISHEYE or (not model and len(terms) == 4 and self._is_fisheye(frame, terms)):
-            if not terms.any() and np.allclose(frame.focal_px, max(frame.image_size) / np.pi, 1e-9):
-                error = f", with an error of {frame.rms_px:.0f} px" if frame.rms_px else ""
-                raise LensFileError(
-                    "is from a calibration that failed: it still holds OpenCV's starting guess "
-                    f"and no distortion{error}. Run `hereabouts calibrate` on the same photos."
-                )
-            return structs.replace(
-                frame, model="kannala_brandt", coefficients=tuple(terms.tolist())
-            )
+            return _fisheye(frame, terms)
         if terms[8:].any():
             raise _unsupported("thin-prism or tilted-sensor terms")
         lens = from_brown(frame, terms)
-        side = np.tan(np.radians(min(lens.fov_deg()[0] / 2, 70)))
-        self._left_out(
-            "tangential distortion", 3 * np.hypot(*terms[2:4]) * side**2 * lens.focal_px[0], lens
-        )
+        side = np.tan(np.radians(min(lens.fov_deg()[0] / 2, 70)))  # in focal lengths
+        shift_px = 3 * np.hypot(*terms[2:4]) * side**2 * lens.focal_px[0]
+        self._left_out("tangential distortion", shift_px, lens)
         return lens
 
     def _is_fisheye(self, frame: Lens, terms: Floats) -> bool:
         """Four unnamed numbers are cv2.fisheye's, unless they look just like k1, k2, p1, p2."""
-        if np.abs(terms[2:]).max() < _LARGEST_TANGENTIAL and (
-            terms[0] < -0.1 or frame.rim_radius < 1
-        ):
+        is_narrow = frame.rim_radius < 1
+        if np.abs(terms[2:]).max() < _LARGEST_TANGENTIAL and (terms[0] < _BARREL_K1 or is_narrow):
             raise LensFileError(
                 "does not name its model, and its four coefficients could be either a fisheye's "
                 "or k1, k2, p1, p2. Add distortion_model, as equidistant or plumb_bob."
@@ -138,8 +139,25 @@ class Import:
         return True
 
     def _left_out(self, what: str, shift_px: float, frame: Lens) -> None:
-        if shift_px > max(frame.image_size) / 500:
+        if shift_px > _REFUSED_SHIFT * max(frame.image_size):
+            raise LensFileError(
+                f"its {what} moves pixels by {shift_px:.0f}, as no real lens does. Check its "
+                "numbers and their decimal points, or run `hereabouts calibrate`."
+            )
+        if shift_px > _NOTED_SHIFT * max(frame.image_size):
             self.notes.append(f"its {what} is left out: up to {shift_px:.0f} px at the sides.")
+
+
+def _fisheye(frame: Lens, terms: Floats) -> Lens:
+    # cv2.fisheye.calibrate starts from the longer side over pi or, in newer releases, over 2.
+    guesses = max(frame.image_size) / np.array([np.pi, 2])
+    if not terms.any() and np.isclose(frame.focal_px[0], guesses, rtol=1e-9).any():
+        error = f", with an error of {frame.rms_px:.0f} px" if frame.rms_px else ""
+        raise LensFileError(
+            "is from a calibration that failed: it still holds OpenCV's starting guess "
+            f"and no distortion{error}. Run `hereabouts calibrate` on the same photos."
+        )
+    return structs.replace(frame, model="kannala_brandt", coefficients=tuple(terms.tolist()))
 
 
 def _size(fields: Fields) -> Size | None:

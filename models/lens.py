@@ -23,7 +23,8 @@ Model = Literal[
 Circle = tuple[float, float, float]  # x, y and radius, in pixels
 
 # Encoders round sizes to a multiple of 2 to 16 pixels, which is not another crop.
-SHAPE_TOLERANCE = 0.015
+_SHAPE_TOLERANCE = 0.015
+_FARTHEST_RADIUS = 1e3  # focal lengths; a pinhole's curve must end somewhere
 
 
 def _division(angle: Floats, coefficients: tuple[float, ...]) -> Floats:
@@ -60,7 +61,7 @@ def _curve(model: Model, coefficients: tuple[float, ...]) -> tuple[Floats, Float
     """Tabulate angles and radii for as long as the projection keeps rising."""
     angles = np.linspace(0, np.pi, 16384, endpoint=False)
     radii = radius_at(model, coefficients, angles)
-    rising = (np.diff(radii) > 0) & (radii[1:] < 1e3)
+    rising = (np.diff(radii) > 0) & (radii[1:] < _FARTHEST_RADIUS)
     end = len(angles) if rising.all() else int(np.argmin(rising)) + 1
     return angles[:end], radii[:end]
 
@@ -77,6 +78,8 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     rms_px: float | None = None
 
     def __post_init__(self) -> None:
+        if self.model not in _PROJECTIONS:
+            raise ValueError(f"the model must be one of {', '.join(_PROJECTIONS)}")
         wanted = _PROJECTIONS[self.model][0]
         if len(self.coefficients) != wanted:
             raise ValueError(f"a {self.model} lens takes {wanted} coefficients")
@@ -84,11 +87,16 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         lengths = [*self.image_size, *self.focal_px, *(self.circle_px or ())[2:]]
         if not np.isfinite(numbers).all() or min(lengths) <= 0:
             raise ValueError("sizes and focal lengths must be positive, and all numbers finite")
+        if not 0 <= (self.rms_px or 0) < np.inf:
+            raise ValueError("its error must be a finite number of pixels")
 
     @classmethod
     def from_fov(cls, size: Size, horizontal_deg: float, model: Model = "equidistant") -> "Lens":
         """Return an ideal, centred lens that sees `horizontal_deg` across the frame."""
         width, height = size
+        ideal = [name for name, (coefficients, _) in _PROJECTIONS.items() if not coefficients]
+        if model not in ideal:
+            raise HereaboutsError(f"{model!r} is no ideal lens. Choose from {', '.join(ideal)}.")
         widest = round(2 * np.degrees(_curve(model, ())[0][-1]))
         if not 0 < horizontal_deg < widest:
             raise HereaboutsError(
@@ -118,9 +126,8 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         angle = np.arctan2(sideways, rays[..., 2:])
         radius = radius_at(self.model, self.coefficients, angle)
         radius = np.where(angle <= self.max_angle_rad + 1e-9, radius, np.nan)
-        return (
-            rays[..., :2] * radius / np.maximum(sideways, 1e-300) * self.focal_px + self.centre_px
-        )
+        offsets = rays[..., :2] * radius / np.maximum(sideways, 1e-300)
+        return offsets * self.focal_px + self.centre_px
 
     def grid(self) -> Floats:
         """Return the (height, width, 2) coordinates of every pixel."""
@@ -129,9 +136,17 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def sees(self, pixels: Floats) -> Bools:
         """Tell which of (..., 2) pixels lie within the frame, the image circle and the model."""
-        x, y = pixels[..., 0], pixels[..., 1]
+        x, y = np.moveaxis(np.asarray(pixels), -1, 0)
+        return self._sees(x, y)
+
+    def mask(self) -> Bools:
+        """Return (height, width), true where a pixel sees the scene."""
+        width, height = self.image_size
+        return self._sees(np.arange(width), np.arange(height)[:, None])
+
+    def _sees(self, x: Floats, y: Floats) -> Bools:
         (width, height), (fx, fy), (cx, cy) = self.image_size, self.focal_px, self.centre_px
-        live = (x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)
+        live = ((x >= -0.5) & (x <= width - 0.5)) & ((y >= -0.5) & (y <= height - 0.5))
         live &= ((x - cx) / fx) ** 2 + ((y - cy) / fy) ** 2 <= self.reach**2
         if self.circle_px:
             cx, cy, radius = self.circle_px
@@ -157,7 +172,7 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def turns_back(self) -> bool:
         """Whether the projection stops rising inside the picture, as no real lens does."""
-        return self.reach < self.rim_radius and self.max_angle_rad < 3.14
+        return self.reach < self.rim_radius and self.max_angle_rad < np.radians(179.9)
 
     def angle_at(self, radius: Floats | float) -> Floats:
         """Invert `radius_at`; NaN past `reach`."""
@@ -166,8 +181,8 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def fov_deg(self) -> tuple[float, float]:
         """Return the angles seen across and down the picture, through its centre."""
-        sides = np.array([np.add(self.centre_px, 0.5), np.subtract(self.image_size, 0.5)])
-        sides[1] -= self.centre_px
+        before = np.add(self.centre_px, 0.5)
+        sides = np.array([before, self.image_size - before])
         if self.circle_px:
             sides = np.minimum(sides, self.circle_px[2])
         across, down = self.angle_at(np.minimum(sides / self.focal_px, self.reach)).sum(axis=0)
@@ -182,14 +197,10 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             f"{down:.1f} down{circle}"
         )
 
-    def mask(self) -> Bools:
-        """Return (height, width), true where a pixel sees the scene."""
-        return self.sees(self.grid())
-
     def fits(self, size: Size) -> bool:
         """Tell whether frames of this size can be the same view at another resolution."""
         ratio = size[0] * self.image_size[1] / (size[1] * self.image_size[0])
-        return abs(ratio - 1) <= SHAPE_TOLERANCE
+        return abs(ratio - 1) <= _SHAPE_TOLERANCE
 
     def check_fits(self, size: Size, what: object) -> None:
         """Refuse frames of another shape, naming `what` they came from."""

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.lenses.boards import LENS_200, worst_error_deg
 from hereabouts.calibration.files import read_lens, write_lens
 from hereabouts.cli.main import main
+from hereabouts.models.arrays import unit_length
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 
@@ -32,6 +34,12 @@ GYROFLOW = {
     "distortion_model": None,
     "fisheye_params": {"camera_matrix": K, "distortion_coeffs": D},
 }
+ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(30))
+OCAMCALIB = SIZE | {
+    "taylor_coefficient": [300, 0, -1e-3, 1e-6, -3e-9],
+    "distortion_center": [322, 238],
+    "stretch_matrix": [[1.01, 0], [0, 1]],
+}
 TEXTS = {
     "kalibr": yaml.safe_dump({"cam0": KALIBR}),
     "gyroflow": json.dumps(GYROFLOW),
@@ -50,6 +58,7 @@ TEXTS = {
     "<image_height>480</image_height><fisheye_model>1</fisheye_model>\n"
     f"<camera_matrix><data>{FLAT}</data></camera_matrix><distortion_coefficients><data>\n"
     "0.04 -0.02 0.01 -1.e-05</data></distortion_coefficients></opencv_storage>",
+    "opencv json": "{\n  // flags: +fix_skew\n" + json.dumps(SIZE | {"K": K, "D": D})[1:],
     "own": '{"model": "kannala_brandt", "image_size": [640, 480], "focal_px": [300, 301],'
     f' "centre_px": [322, 238], "coefficients": {D}}}',
 }
@@ -97,6 +106,25 @@ def test_ordinary_models_project_as_opencv_does(read, terms):
     assert np.median(misses) < 0.5
 
 
+def test_an_ocamcalib_polynomial_gives_the_depth_of_each_ray(read):
+    lens = read(OCAMCALIB)
+    pixels = lens.grid()[::40, ::40]
+    flat = (pixels - (322, 238)) / (1.01, 1)
+    depth = np.polyval(OCAMCALIB["taylor_coefficient"][::-1], np.linalg.norm(flat, axis=2))
+    assert lens.rays(pixels) == pytest.approx(unit_length(np.dstack([flat, depth])), abs=2e-3)
+
+
+def test_this_opencvs_starting_guess_is_refused(read):
+    board = np.pad(np.indices((6, 5)).T.reshape(1, -1, 2), [(0, 0), (0, 0), (0, 1)]) * 1.0
+    pixels = [EXPECTED.pixels(board + np.array([x, -2, 6])) for x in (-5, -2, 1)]
+    no_steps = (cv2.TERM_CRITERIA_COUNT, 0, 0)
+    _, matrix, terms, *_ = cv2.fisheye.calibrate(
+        [board] * 3, pixels, (640, 480), None, None, criteria=no_steps
+    )
+    with pytest.raises(HereaboutsError, match="starting guess"):
+        read(SIZE | {"K": matrix.tolist(), "D": terms.tolist()})
+
+
 def test_another_resolution_is_rescaled_and_another_crop_refused(read):
     assert read(TEXTS["ros"], (1280, 960)).centre_px == (644.5, 476.5)
     with pytest.raises(HereaboutsError, match="another crop"):
@@ -115,9 +143,20 @@ def test_a_file_with_no_size_is_taken_only_for_frames_that_match_its_centre(read
     [
         (SIZE | {"K": K, "D": D, "rms": 40}, "failed"),
         (
-            SIZE | {"K": np.diag([640 / np.pi] * 3).tolist(), "D": [0] * 4, "model": "fisheye"},
+            SIZE | {"K": [640 / np.pi, 0, 319.5, 0, 640 / np.pi, 239.5, 0, 0, 1], "D": [0] * 4},
             "guess",
         ),
+        (SIZE | {"K": [0] * 9, "D": [0] * 5}, "never calibrated"),
+        (SIZE | {"K": [*K[:2], [0, 0, 7]], "D": D}, "last row"),
+        (SIZE | {"K": [K[0], [0, 3010, 238], K[2]], "D": D}, "about equal"),
+        (f"image_size: [640, 480]\nK: {K}\nD: [0,04, -0,02, 0,01, 0,01]", "decimal points"),
+        (GYROFLOW | {"crop": 1.3}, "crop"),
+        (json.loads(TEXTS["own"]) | {"rms_px": np.nan}, "not a valid lens"),
+        (ALIASES + "K: *a30", "not a usable number"),
+        ("K: &a [*a]", "recursive"),
+        ("K: [" + "1," * 300_000 + "]", "limit"),
+        ('<!DOCTYPE a [<!ENTITY x SYSTEM "other.xml">]><a><K>&x;</K></a>', "undefined entity"),
+        ('{"K":' * 100_000, "mistyped"),
         (SIZE | {"K": K, "D": [-0.28, 0.07, 2e-4, 2e-5]}, "could be either"),
         (SIZE | {"K": K, "D": [-0.5, 0, 0.01, 0]}, "turns back"),
         (SIZE | {"K": np.transpose(K).tolist(), "D": D}, "transposed"),
@@ -132,19 +171,22 @@ def test_a_file_with_no_size_is_taken_only_for_frames_that_match_its_centre(read
         (TEXTS["gyroflow"][:50], "cut off"),
         ("K: !!python/object/apply:builtins.len [x]", "not a usable number"),
         ("", "holds no lens"),
-        ("[" * 5000, "mistyped"),
+        ("[" * 100, "limit"),
+        ("[" * 100_000, "limit|depth"),
         (" " * 3_000_000, "limit"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_refusals_name_the_file_and_the_cause(read, content, cause):
-    with pytest.raises(HereaboutsError, match=f"linse ä.txt: .*{cause}"):
+    with pytest.raises(HereaboutsError, match=f"linse ä.txt: .*({cause})"):
         read(content)
 
 
-@settings(max_examples=150)
+@settings(max_examples=200)
 @given(
-    st.sampled_from(list(TEXTS.values())),
+    st.sampled_from(
+        [*TEXTS.values(), json.dumps(OCAMCALIB), json.dumps(SIZE | {"K": K, "D": [*D, 0]})]
+    ),
     st.integers(0, 99),
     st.sampled_from(["", "0", "-1", "1e99", "1e-300", "NaN", "null", "[]", "{}", '"x"', "[[[1]]]"])
     | st.text(max_size=4),
@@ -158,6 +200,13 @@ def test_a_damaged_file_gives_a_usable_lens_or_a_message(read, text, index, junk
         assert "linse" in str(error)
     else:
         assert lens.resized((32, 32)).mask().any()
+
+
+@given(st.sampled_from(list(TEXTS)), st.integers(0, 600))
+def test_a_file_cut_anywhere_gives_the_whole_lens_or_a_message(read, tool, length):
+    with suppress(HereaboutsError):
+        lens = read(TEXTS[tool][:length])
+        assert lens == EXPECTED
 
 
 @pytest.mark.parametrize(("name", "form"), [("a.json", None), ("a.yml", "ros"), ("a.XML", None)])
