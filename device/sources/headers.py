@@ -14,6 +14,7 @@ _START_CODE = b"\0\0\0\1"  # of H.264 and H.265
 @dataclass(frozen=True)
 class Headers:
     cut_off: bool = False  # the file is shorter than they say
+    mp4: bool = False  # or MOV, whose index lets a seek land on a key frame
     raw: bool = False  # a bare stream, with no container and so no timestamps
     mirrored: bool = False  # a player flips the stored picture top to bottom, before any turn
     shown_s: float | None = None  # how long it plays, less the frames that a trim has only hidden
@@ -60,7 +61,7 @@ def _mp4_headers(file: BinaryIO, length: int) -> Headers:
                 mirrored |= _is_mirrored(file, part, box.end)
             elif part.kind == b"mvex":
                 fragmented = True  # and then the movie header times the first fragment only
-    return Headers(mirrored=mirrored, shown_s=None if fragmented else shown_s)
+    return Headers(mp4=True, mirrored=mirrored, shown_s=None if fragmented else shown_s)
 
 
 def _is_mirrored(file: BinaryIO, track: _Box, limit: int) -> bool:

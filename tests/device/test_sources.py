@@ -163,6 +163,22 @@ def test_a_long_clip_is_sampled_on_time_and_alike_from_any_thread(encode, codec)
         assert list(pool.map(sample, [*alone] * 4)) == [*alone.values()] * 4
 
 
+def test_a_late_start_gives_the_frames_of_a_straight_read(encode):
+    steady = encode("steady.mp4", "-g 8", fps=5)
+    for path in [
+        steady,
+        encode("uneven.mp4", r"-vf select=lt(n\,20)+not(mod(n\,8)) -vsync vfr", fps=5),
+        encode("cut.mp4", "-c copy", ["-ss", "0.5", "-i", steady]),
+        encode("steady.ts", "-c copy", ["-i", steady]),
+    ]:
+        recording = open_recording(path)
+        whole = [(frame.t, frame.image.tobytes()) for frame in recording.frames()]
+        for start_s in (0.5, 3.1, 7.9, 10.3, 99):
+            late = [(frame.t, frame.image.tobytes()) for frame in recording.frames(None, start_s)]
+            assert late == [pair for pair in whole if pair[0] >= start_s], (path, start_s)
+    assert [f.t for f in open_recording(steady).frames(wanted=lambda t: t in (1, 3))] == [1, 3]
+
+
 def test_a_first_fragment_is_not_taken_for_the_whole(encode):
     path = encode("fragments.mov", "-g 10 -movflags frag_keyframe")
     assert open_recording(path).duration_s == pytest.approx(2, abs=0.04)
