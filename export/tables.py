@@ -13,15 +13,16 @@ from hereabouts.models.files import replacing
 
 MAX_TABLE_BYTES = 20 * 2**20
 _FORMULA = re.compile(r"'*[=+\-@]")  # or text that would read back as an escaped one
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
+_CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d(?:[.,]\d+)?)")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,200 or 1.200
 
 
 @dataclass(frozen=True)
 class Row:
     where: str  # the file and line, for messages
     cells: dict[str, str]
-    decimal_comma: bool  # the table is one in which a comma can only be a decimal mark
+    decimal_mark: str  # the one that the table is known to use
 
     def error(self, message: str) -> HereaboutsError:
         return HereaboutsError(f"{self.where}: {message}")
@@ -34,8 +35,8 @@ class Row:
         text = self.cells[column].replace("\N{MINUS SIGN}", "-")
         if not _NUMBER.fullmatch(text):
             raise self.error(f"{column} is {text!r}, which is not a number. Write it like 12.5.")
-        mark = r"\." if self.decimal_comma else ","
-        if re.fullmatch(rf"[1-9]\d{{0,2}}{mark}\d{{3}}", text):
+        grouped = _GROUPED.fullmatch(text)
+        if grouped and grouped[1] != self.decimal_mark:
             raise self.error(
                 f"{column} is {text!r}, which could be thousands or decimals. "
                 "Write it with no thousands mark, and with one or two decimals."
@@ -55,7 +56,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     """Return the rows under the header that holds `columns`, in any order and letter case."""
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")
-    text = read_text(path)
+    text = read_text(path) + "\n\n"  # an empty last row, unless an open quote swallows it
     for delimiter in ",;\t":
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
@@ -67,7 +68,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
         for at, (_, cells) in enumerate(lines):
             header = [cell.casefold() for cell in cells]
             if set(columns) <= set(header):
-                return _rows(path, header, columns, lines[at + 1 :], delimiter)
+                return _rows(path, header, columns, lines[at:], delimiter)
     raise HereaboutsError(f"{path}: no row names the columns. Start it with: {','.join(columns)}")
 
 
@@ -90,20 +91,28 @@ def _rows(
     lines: list[tuple[int, list[str]]],
     delimiter: str,
 ) -> list[Row]:
+    """Take the numbered lines from the header on."""
+    if lines[-1][1]:
+        number = lines[-2][0] + 1 if len(lines) > 1 else 1
+        raise HereaboutsError(f"{path}, line {number}: has a quote that is never closed. Mend it.")
     if twice := [column for column in columns if header.count(column) > 1]:
         raise HereaboutsError(f"{path}: has two columns called {twice[0]}. Keep one.")
-    # Three decimals after a point are plain decimals unless other cells use a decimal comma.
-    decimal_comma = delimiter != "," and any(
-        re.fullmatch(r"\d+,\d+", cell) for _, cells in lines for cell in cells
-    )
-    rows = []
+    decimal_mark, rows = _decimal_mark((c for _, cells in lines for c in cells), delimiter), []
     for number, cells in lines:
         if not any(cells) or [cell.casefold() for cell in cells] == header:
             continue
         padded = cells + [""] * len(header)
         found = {column: padded[header.index(column)] for column in columns}
-        row = Row(f"{path}, line {number}", found, decimal_comma)
+        row = Row(f"{path}, line {number}", found, decimal_mark)
         if any(cells[len(header) :]):
             raise row.error(f"has more cells than the header. Quote text that holds {delimiter!r}.")
         rows.append(row)
     return rows
+
+
+def _decimal_mark(cells: Iterable[str], delimiter: str) -> str:
+    """Between semicolons any comma in a number is a decimal one. Between tabs 1,200 may not be."""
+    with_comma = [cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell)]
+    if delimiter == "\t":
+        with_comma = [cell for cell in with_comma if not _GROUPED.fullmatch(cell)]
+    return "," if with_comma and delimiter != "," else "."

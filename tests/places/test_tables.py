@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hereabouts.export.labels import Segment, read_labels, write_labels
+from hereabouts.export.tables import read_table
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import clean_name
 
@@ -34,6 +35,10 @@ def test_tables_as_people_save_them(tmp_path, text):
         (b"start,end,place\n0,soon,a", "line 2: end is 'soon'"),
         (b"start,end,place\n0,nan,a", "not a number"),
         (b'start,end,place\n0,"1,200",a', "thousands or decimals"),
+        (b"start\tend\tplace\n0\t1,200\ta", "thousands or decimals"),
+        (b"start;end;place\n0,5;1.200;a", "thousands or decimals"),
+        (b"start,end,place\n0," + b"9" * 5000 + b":00,a", "not a number"),
+        (b'start,end,place,note\n0,5,a,"my note\n5,9,b,\n', "line 2: has a quote"),
         (b"start,end,place\n0,12,5,a", "more cells"),
         (b"start,end,place\n5,1,a", "end after the start"),
         (b"start,end,place\n0,5,a\n4,9,b", "line 3: starts at 4"),
@@ -64,3 +69,18 @@ def test_any_text_is_read_or_refused_in_words(tmp_path_factory, text):
         assert all(0 <= segment.start_s < segment.end_s for segment in read_labels(path))
     except HereaboutsError as error:
         assert "a.csv" in str(error)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 10**6), st.text('ab,;" \t書', max_size=5)), max_size=4),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", ".")]),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_any_table_a_spreadsheet_writes_reads_back(tmp_path_factory, rows, marks, quoting):
+    path, (delimiter, decimal) = tmp_path_factory.getbasetemp() / "saved.csv", marks
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+        writer.writerow(["Name", "Time"])
+        writer.writerows((name, str(n / 100).replace(".", decimal)) for n, name in rows)
+    found = [(row.seconds("time"), row.text("name")) for row in read_table(path, ("time", "name"))]
+    assert found == [(n / 100, name.strip()) for n, name in rows]
