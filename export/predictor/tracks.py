@@ -1,11 +1,13 @@
 """Read tracks with active flags: the ADL dataset's files, or a user's own tables."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from hereabouts.device.files import read_text
 from hereabouts.device.sources.kinds import listing
 from hereabouts.export.tables import read_table
 from hereabouts.models.arrays import Bools, Floats
@@ -20,7 +22,8 @@ COLUMNS = ("time", "track", "object", "x", "y", "width", "height", "active")
 ADL_LENS = Lens.from_fov((640, 480), 120)
 _ADL_FILES = "object_annot_P_*.txt"
 _ADL_FPS = 30
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True)
+_FLAGS |= dict.fromkeys(("0", "0.0", "false", "no"), False)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class FlaggedTrack:
 
 def read_tracks(path: Path, lens: Lens | None) -> list[list[FlaggedTrack]]:
     """Return the tracks of each recording in a table, a folder of tables, or ADL's folder."""
-    if adl := sorted(path.glob(_ADL_FILES)) or sorted(path.glob(f"*/{_ADL_FILES}")):
+    adl = sorted(path.glob(_ADL_FILES)) or sorted(path.glob(f"*/{_ADL_FILES}"))
+    if adl := [file for file in adl if not file.stem.endswith("_frames")]:  # those list no boxes
         return [_read_adl(file) for file in adl]
     tables = [f for f in listing(path) if f.suffix.lower() == ".csv"] if path.is_dir() else [path]
     if not tables:
@@ -46,22 +50,27 @@ def read_tracks(path: Path, lens: Lens | None) -> list[list[FlaggedTrack]]:
 
 
 def _read_adl(path: Path) -> list[FlaggedTrack]:
+    """Read ADL's own rows, or those of the copy that gives a class number for the track's."""
+    rows = [line.split() for line in read_text(path).splitlines() if line.strip()]
     try:
-        cells = np.loadtxt(path, dtype=str, ndmin=2)
-        numbers, labels = cells[:, :6].astype(float), cells[:, 7]
-    except (OSError, ValueError, IndexError) as error:
+        cells = np.array(rows).reshape(len(rows), 8)
+        numbers = cells[:, :7].astype(float)
+        numbered = not np.isin(numbers[:, 5], (0, 1)).all()  # else that column is `active`
+        track = numbers[:, 0] * numbered
+        boxes, frames, active = np.split(numbers[:, int(numbered) :][:, :6], [4, 5], axis=1)
+        if not (rows and (np.abs(numbers) < 1e7).all() and np.isin(active, (0, 1)).all()):
+            raise ValueError
+    except ValueError:
         raise HereaboutsError(
-            f"{path}: is not rows of `x1 y1 x2 y2 frame active class label` ({error})."
-        ) from error
-    names = np.array(
-        [x.removeprefix("active_").removeprefix("passive_").replace("/", "_") for x in labels]
-    )
-    # These files have no track numbers, but their rows are in track order.
-    starts = np.flatnonzero((names[1:] != names[:-1]) | (np.diff(numbers[:, 4]) <= 0)) + 1
-    views = views_of(numbers[:, :4], ADL_LENS)
+            f"{path}: is not ADL's rows of `track x1 y1 x2 y2 frame active label`. Copy it again."
+        ) from None
+    names = np.array([re.sub("^(active|passive)_", "", x).replace("/", "_") for x in cells[:, 7]])
+    times, views = frames[:, 0] / _ADL_FPS, views_of(boxes, ADL_LENS)
+    # The rows are in track order.
+    ends = (np.diff(track) != 0) | (names[1:] != names[:-1]) | (np.diff(times) <= 0)
     return [
-        FlaggedTrack(names[rows[0]], numbers[rows, 4] / _ADL_FPS, views[rows], numbers[rows, 5] > 0)
-        for rows in np.split(np.arange(len(names)), starts)
+        FlaggedTrack(names[own[0]], times[own], views[own], active[own, 0] > 0)
+        for own in np.split(np.arange(len(names)), np.flatnonzero(ends) + 1)
     ]
 
 

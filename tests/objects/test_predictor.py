@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hereabouts.calibration.files import write_lens
 from hereabouts.cli.main import main
@@ -8,6 +10,7 @@ from hereabouts.export.predictor.samples import cut_samples
 from hereabouts.export.predictor.tracks import COLUMNS, FlaggedTrack, read_tracks
 from hereabouts.export.predictor.training import fit_trees, flatten
 from hereabouts.export.tables import write_table
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.predictor import Predictor, shipped_predictor
 from hereabouts.models.objects.views import resample, views_of
@@ -58,6 +61,35 @@ def test_a_use_is_due_in_the_five_seconds_before_it_and_never_during_it():
     times = np.arange(14.0)
     track = FlaggedTrack("mug", times, np.tile([0, 0, 1, 1, 1, 1.0], (14, 1)), abs(times - 9) < 2)
     assert times[cut_samples([[track]]).due].tolist() == [3, 4, 5, 6, 7]
+
+
+ADL = "3 10 20 50 80 {0} 0 mug/cup\n3 12 20 52 80 {1} 1 mug/cup\n4 9 9 19 19 90 0 mug/cup \n"
+
+
+def test_adl_reads_the_same_as_published_and_in_the_copy_without_track_numbers(tmp_path):
+    copy = "10 20 50 80 0 0 7 passive_mug/cup\n12 20 52 80 30 1 8 active_mug/cup\n"
+    (tmp_path / "object_annot_P_01.txt").write_text(ADL.format(0, 30))
+    (tmp_path / "object_annot_P_01_annotated_frames.txt").write_text("0\n30\n")
+    (tmp_path / "object_annot_P_02.txt").write_text(copy)
+    (published, other), (copied,) = read_tracks(tmp_path, None)
+    for track in (published, copied):
+        assert (track.name, *track.times, *track.active) == ("mug_cup", 0, 1, False, True)
+    np.testing.assert_array_equal(published.views, copied.views)
+    assert other.times.tolist() == [3]
+
+
+@given(st.booleans(), st.integers(0, 90), st.sampled_from([*"07-.e, \n", "", "nan", "1e99"]))
+def test_damaged_tracks_give_sound_ones_or_a_message(tmp_path_factory, adl, at, noise):
+    table = f"{','.join(COLUMNS)}\n0,1,mug,10,20,40,60,0\n1,1,mug,12,20,40,60,1\n"
+    name, text = ("object_annot_P_01.txt", ADL.format(0, 30)) if adl else ("a.csv", table)
+    folder = tmp_path_factory.mktemp("tracks")
+    (folder / name).write_text(text[:at] + noise + text[at + 1 :])
+    try:
+        (tracks,) = read_tracks(folder, LENS)
+    except HereaboutsError as error:
+        assert name in str(error)
+    else:
+        assert all(np.isfinite(x.views).all() and (np.diff(x.times) > 0).all() for x in tracks)
 
 
 def train(folder, count):
