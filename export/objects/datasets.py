@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
@@ -18,6 +19,9 @@ from hereabouts.models.names import clean_name
 from hereabouts.models.objects.boxes import around, from_corner, sizes
 
 _CLASS_FILES = ("classes.txt", "obj.names", "_darknet.labels", "labels.txt")
+_SHARES = (1, 1)  # the size of the photo, to boxes that are shares of it
+_MAX_STRETCH = 0.02  # a photo may have been scaled since it was labelled, but not turned or cut
+_MAX_SHARE = 1.5  # a YOLO box may overhang the photo; one far past it is in pixels
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,8 @@ class LabelledPhoto:
     def boxes(self, size: Size) -> Floats:
         """Return the labels' (N, 4) boxes in the photo, which was found to be of `size`."""
         stated = self.size or size
-        if (
-            self.labels
-            and stated != (1, 1)
-            and abs(stated[0] * size[1] / stated[1] / size[0] - 1) > 0.02
-        ):
+        stretch = stated[0] / stated[1] * size[1] / size[0]
+        if self.labels and stated != _SHARES and abs(stretch - 1) > _MAX_STRETCH:
             raise HereaboutsError(
                 f"{self.labels[0].where}: is for a {stated[0]}x{stated[1]} photo, but "
                 f"{self.path} is {size[0]}x{size[1]} when upright. Label the upright photo."
@@ -103,7 +104,11 @@ class _Tree:
 def _nearest(paths: list[Path], near: Path) -> Path | None:
     """`labels/train/1.txt` belongs to `images/train/1.jpg` rather than to `images/val/1.jpg`."""
     folders = set(near.parent.parts)
-    return min(paths, key=lambda path: len(folders ^ set(path.parent.parts)), default=None)
+
+    def distance(path: Path) -> tuple[int, bool]:
+        return len(folders ^ set(path.parent.parts)), path.name != near.name
+
+    return min(paths, key=distance, default=None)
 
 
 def read_labelled_photos(folder: Path) -> list[LabelledPhoto]:
@@ -115,8 +120,7 @@ def read_labelled_photos(folder: Path) -> list[LabelledPhoto]:
         if path.name.lower() in _CLASS_FILES
         or (path.suffix.lower() in (".yaml", ".yml") and "names:" in read_text(path))
     ]
-    classes: dict[Path, tuple[str, ...]] = {}
-    photos = []
+    classes_in, photos = cache(read_classes), []
     for path in tree.files:
         kind = path.suffix.lower()
         if kind == ".xml":
@@ -129,9 +133,7 @@ def read_labelled_photos(folder: Path) -> list[LabelledPhoto]:
                 raise HereaboutsError(
                     f"{path}: its classes have no names. Add a classes.txt with one name a line."
                 )
-            if class_file not in classes:
-                classes[class_file] = read_classes(class_file)
-            photos.append(_read_yolo(path, photo, classes[class_file]))
+            photos.append(_read_yolo(path, photo, classes_in(class_file)))
     return photos
 
 
@@ -143,12 +145,18 @@ def _read_yolo(path: Path, photo: Path, classes: tuple[str, ...]) -> LabelledPho
         where = f"{path}, line {number}"
         try:
             kind, *rest = map(float, line.split())
+            if not np.isfinite(rest).all():
+                raise ValueError
             if len(rest) in (4, 5):  # a fifth is a score
                 box = around(np.array(rest[:2]), np.array(rest[2:4]))
             else:
                 outline = np.reshape(rest, (-1, 2))
                 box = np.concatenate([outline.min(axis=0), outline.max(axis=0)])
-            if len(rest) < 4 or kind not in range(len(classes)) or not np.abs(box).max() < 1.5:
+            if (
+                len(rest) < 4
+                or kind not in range(len(classes))
+                or not np.abs(box).max() < _MAX_SHARE
+            ):
                 raise ValueError
         except ValueError:
             raise HereaboutsError(
@@ -157,12 +165,14 @@ def _read_yolo(path: Path, photo: Path, classes: tuple[str, ...]) -> LabelledPho
             ) from None
         if name := classes[int(kind)]:
             labels.append(Label(name, box, where))
-    return LabelledPhoto(photo, labels, (1, 1))
+    return LabelledPhoto(photo, labels, _SHARES)
 
 
 def _read_voc(path: Path, tree: _Tree) -> list[LabelledPhoto]:
     try:
         root = ElementTree.parse(path).getroot()
+        if root.find("image/box") is not None or root.find("track/box") is not None:
+            raise _other_form(path, "CVAT's own")
         if root.tag != "annotation":
             return []  # another kind of file, such as a calibration
         labels = []
@@ -187,6 +197,8 @@ def _read_voc(path: Path, tree: _Tree) -> list[LabelledPhoto]:
 
 def _read_coco(path: Path, tree: _Tree) -> list[LabelledPhoto]:
     text = read_text(path)
+    if '"shapes"' in text and '"imagePath"' in text:
+        raise _other_form(path, "LabelMe")
     if '"annotations"' not in text:
         return []  # another kind of file, such as a lens
     try:
@@ -195,6 +207,8 @@ def _read_coco(path: Path, tree: _Tree) -> list[LabelledPhoto]:
         raise HereaboutsError(f"{path}: is not COCO ({error}). Export it again.") from error
     names = {kind.id: kind.name for kind in coco.categories}
     labels: dict[int | str, list[Label]] = {image.id: [] for image in coco.images}
+    if len(labels) < len(coco.images) or len(names) < len(coco.categories):
+        raise HereaboutsError(f"{path}: gives two images or categories one id. Export it again.")
     for number, entry in enumerate(coco.annotations, 1):
         where = f"{path}, annotation {number}"
         if entry.image_id not in labels or entry.category_id not in names:
@@ -210,4 +224,9 @@ def _read_coco(path: Path, tree: _Tree) -> list[LabelledPhoto]:
 
 
 def _stated(width: int, height: int) -> Size | None:
-    return (width, height) if min(width, height) > 0 else None
+    """Some tools write 0 for a size that they do not know."""
+    return (width, height) if 1 < min(width, height) <= max(width, height) < 2**31 else None
+
+
+def _other_form(path: Path, form: str) -> HereaboutsError:
+    return HereaboutsError(f"{path}: is in {form} form. Export it as YOLO, Pascal VOC or COCO.")

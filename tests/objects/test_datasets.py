@@ -58,6 +58,10 @@ def test_every_form_gives_the_same_box(tmp_path, form):
         ({"a.xml": VOC.replace(">60<", ">10<")}, "object 1: the box is empty"),
         ({"b.xml": VOC.replace("a.jpg", "b.jpg")}, "'b.jpg' is missing"),
         ({"a.json": json.dumps(COCO | {"categories": []})}, "annotation 1"),
+        ({"a.json": json.dumps(COCO | {"images": COCO["images"] * 2})}, "one id"),
+        ({"a.json": '{"shapes": [], "imagePath": "a.jpg"}'}, "LabelMe"),
+        ({"all.xml": "<annotations><image><box/></image></annotations>"}, "CVAT"),
+        ({"classes.txt": "mug", "a.txt": "0 inf .3 inf .4"}, "shares of the photo"),
     ],
 )
 def test_bad_labels_are_named(tmp_path, files, message):
@@ -74,3 +78,25 @@ def test_damaged_labels_give_sound_boxes_or_a_message(form, at, noise):
     with tempfile.TemporaryDirectory() as folder, suppress(HereaboutsError):
         for _, boxes in read(Path(folder), files):
             assert (boxes[:, :2] < boxes[:, 2:]).all()
+
+
+@given(st.tuples(st.integers(0, 99), st.integers(0, 49), st.integers(1, 100), st.integers(1, 50)))
+def test_any_box_reads_the_same_in_every_form(box):
+    x, y, width, height = box
+    edges = [x, y, x + width, y + height]
+    tags = "".join(
+        f"<{tag}>{n}</{tag}>"
+        for tag, n in zip(("xmin", "ymin", "xmax", "ymax"), edges, strict=True)
+    )
+    shares = np.divide([x + width / 2, y + height / 2, width, height], (200, 100) * 2)
+    entry = COCO["annotations"][0] | {"bbox": [2 * n for n in box]}
+    thing = f"<object><name>mug</name><bndbox>{tags}</bndbox></object>"
+    files = {
+        "classes.txt": "mug",
+        "a.txt": " ".join(map(str, [0, *shares])),
+        "a.xml": f"<annotation>{thing}</annotation>",
+        "a.json": json.dumps(COCO | {"annotations": [entry]}),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        found = [boxes[0] for _, boxes in read(Path(folder), files)]
+    assert np.array(found) == pytest.approx(np.array([edges] * 3))
