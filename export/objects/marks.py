@@ -1,7 +1,8 @@
 """`objects.csv`: the boxes that the user drew around objects in their clips."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from hereabouts.device.sources.kinds import is_photo, listing
@@ -44,18 +45,18 @@ class Mark:
 
 
 def marks_file(clips: Path) -> Path:
-    return _entry(clips, FILE) or clips / FILE
+    return _entries(clips).get(FILE, clips / FILE)
 
 
 def read_marks(clips: Path) -> list[Mark]:
     """Return the marks beside the clips, if any, with each name in its first spelling."""
     path = marks_file(clips)
     spellings: dict[str, str] = {}
-    marks = []
+    marks, entries = [], cache(_entries)
     for row in read_table(path, COLUMNS) if path.exists() else []:
         name = clean_name(row.text("object"), row.where)
         name = spellings.setdefault(name_key(name), name)
-        clip = _find_clip(clips, row)
+        clip = _find_clip(clips, row, entries)
         t = 0.0 if is_photo(clips / clip) and not row.text("time") else row.seconds("time")
         marks.append(Mark(clip, t, name, box_in(row), row.where))
     return list(dict.fromkeys(marks))
@@ -64,10 +65,10 @@ def read_marks(clips: Path) -> list[Mark]:
 def write_marks(clips: Path, marks: Iterable[Mark]) -> None:
     # With two decimals, no number can be read as having a thousands mark.
     rows = (
-        (mark.clip, round(mark.t, 2), mark.name, *(round(n, 1) for n in mark.box or ()))
-        for mark in marks
+        (m.clip, round(m.t, 2), m.name, *([round(n, 1) for n in m.box] if m.box else [""] * 4))
+        for m in marks
     )
-    write_table(marks_file(clips), COLUMNS, (row + ("",) * (7 - len(row)) for row in rows))
+    write_table(marks_file(clips), COLUMNS, rows)
 
 
 def box_in(row: Row) -> Box | None:
@@ -81,20 +82,22 @@ def box_in(row: Row) -> Box | None:
     return x, y, width, height
 
 
-def _find_clip(clips: Path, row: Row) -> str:
+def _find_clip(clips: Path, row: Row, entries: Callable[[Path], dict[str, Path]]) -> str:
     text = row.text("clip")
-    typed = PureWindowsPath(text)  # takes either kind of slash
-    path: Path | None = None if typed.anchor or not typed.parts else clips
-    for part in typed.parts:
-        path = _entry(path, part) if path and path.is_dir() else None
-    if path is None:
-        raise row.error(
-            f"there is no clip {text!r} in {clips}. Give its path from that folder, like desk.mp4."
-        )
-    return str(PurePosixPath(*path.relative_to(clips).parts))
+    # A backslash is part of a name where there is such a file, and else a Windows separator.
+    for typed in (PurePosixPath(text), PureWindowsPath(text)):
+        path: Path | None = clips if typed.parts else None
+        for part in typed.parts:
+            found = entries(path) if path and path.is_dir() else {}
+            path = found.get(part) or found.get(name_key(part))
+        if path:
+            return path.relative_to(clips).as_posix()
+    raise row.error(
+        f"there is no clip {text!r} in {clips}. Give its path from that folder, like desk.mp4."
+    )
 
 
-def _entry(folder: Path, name: str) -> Path | None:
-    """Find a name as a case-blind file system would, since tables travel between systems."""
-    alike = [path for path in listing(folder) if name_key(path.name) == name_key(name)]
-    return min(alike, key=lambda path: path.name != name, default=None)
+def _entries(folder: Path) -> dict[str, Path]:
+    """List a folder by name, and also case-blind, since tables travel between systems."""
+    paths = listing(folder)
+    return {name_key(path.name): path for path in paths} | {path.name: path for path in paths}

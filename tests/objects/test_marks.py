@@ -70,3 +70,27 @@ def test_marks_are_carried_both_ways_until_the_object_goes(clips):
     assert sorted(carried) == list(range(25))
     for index, (found,) in carried.items():
         assert overlaps(found.box, from_corner(card_box(index / 10))) > 0.75
+
+
+@pytest.mark.parametrize("name", ["a\\b.mp4", "C:side.mp4", '=Tom\'s "1", 厨房.mp4', " a.mp4"])
+def test_a_mark_finds_its_clip_whatever_its_name(tmp_path, name):
+    try:
+        (tmp_path / name).touch()
+    except OSError:
+        pytest.skip("this file system has no such names")
+    marks = [Mark((tmp_path / name).name, 1, "mug", (1, 2, 3, 4))]
+    write_marks(tmp_path, marks)
+    assert read_marks(tmp_path) == marks
+
+
+@given(
+    st.lists(st.sampled_from([*'019,,.-;:"\n/\\', "café/1.mp4", "mug", ",5,5,5,5"]), max_size=12)
+)
+def test_any_rows_give_sound_marks_or_a_message(clips, pieces):
+    (clips / "objects.csv").write_text(f"{HEADER}café/1.mp4,1{''.join(pieces)}", "utf-8")
+    try:
+        marks = read_marks(clips)
+    except HereaboutsError as error:
+        assert "objects.csv" in str(error)
+    else:
+        assert all((clips / m.clip).exists() and min((m.box or [2] * 4)[2:]) >= 2 for m in marks)
