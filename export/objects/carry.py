@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from hereabouts.export.objects.marks import Mark
 from hereabouts.export.objects.reel import REACH_S, Reel
 from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.events import Box
 from hereabouts.models.objects.boxes import areas, around, centres, from_corner, sizes
 
 _LONG_SIDE_PX = 400
@@ -31,12 +33,12 @@ class Carried:
 
 
 class Carrier:
-    """Remembers each mark's path, so that adding a mark follows only that one."""
+    """Remembers each mark's path, so that adding a mark follows only it and its neighbours."""
 
     def __init__(self, reel: Reel) -> None:
         self._reel = reel
-        self._paths: dict[Mark, dict[int, Floats]] = {}
         self._image = lru_cache(256)(lambda index: reel.image(index, _LONG_SIDE_PX))
+        self._path = cache(lambda box, frames: dict(self._follow(box, frames)))
 
     def carry(self, marks: Sequence[Mark]) -> dict[int, list[Carried]]:
         """Return the boxes in each frame. A mark's path ends at the next mark of its name."""
@@ -45,16 +47,14 @@ class Carrier:
         for mark in marks:
             marked[mark.name].add(reel.index_at(mark.t))
         offers: dict[tuple[int, str], list[tuple[int, Carried]]] = defaultdict(list)
-        for mark in marks:
-            if mark not in self._paths:
-                self._paths[mark] = dict(self._follow(mark))
+        for mark in (mark for mark in marks if mark.box):
             start = reel.index_at(mark.t)
-            first = max((i for i in marked[mark.name] if i < start), default=-1)
-            last = min((i for i in marked[mark.name] if i > start), default=len(reel.times))
-            for index, box in self._paths[mark].items():
-                if first < index < last:
-                    away_s = float(abs(reel.times[index] - reel.times[start]))
-                    offers[index, mark.name].append((start, Carried(mark.name, box, away_s)))
+            before = max((i for i in marked[mark.name] if i < start), default=-1)
+            after = min((i for i in marked[mark.name] if i > start), default=len(reel.times))
+            backwards = self._path(mark.box, range(start, before, -1))
+            for index, box in (backwards | self._path(mark.box, range(start, after))).items():
+                away_s = float(abs(reel.times[index] - reel.times[start]))
+                offers[index, mark.name].append((start, Carried(mark.name, box, away_s)))
         found: dict[int, list[Carried]] = defaultdict(list)
         for (index, _), offered in sorted(offers.items()):
             # The nearest marked frame decides. Several marks in it are several things.
@@ -62,34 +62,29 @@ class Carrier:
             found[index] += [carried for start, carried in offered if start == nearest]
         return dict(found)
 
-    def _follow(self, mark: Mark) -> Iterator[tuple[int, Floats]]:
-        if mark.box is None:
-            return
-        times, start = self._reel.times, self._reel.index_at(mark.t)
+    def _follow(self, marked_box: Box, frames: range) -> Iterator[tuple[int, Floats]]:
+        """Yield a box in the first of the frames, where it was marked, and on until it is lost."""
+        times, start = self._reel.times, frames[0]
         source = np.tile(self._reel.sizes[start], 2)
-        yield start, from_corner(mark.box).clip(0, source)
+        yield start, from_corner(marked_box).clip(0, source)
         scale = np.tile(self._image(start).shape[1::-1], 2) / source
-        box = from_corner(mark.box) * scale
-        marked_pose = np.column_stack([np.diag(sizes(box)), centres(box) - 0.5])
-        marked_patch = _patch(self._image(start), marked_pose)
-        for step in (1, -1):
-            pose: Floats | None = marked_pose
-            for index in range(start + step, len(times) if step > 0 else -1, step):
-                before, after = self._image(index - step), self._image(index)
-                if (
-                    abs(times[index] - times[index - step]) > _MAX_STEP_S
-                    or abs(times[index] - times[start]) > REACH_S
-                    or before.shape != after.shape
-                    or pose is None
-                    or (pose := _moved(before, after, pose)) is None
-                    or _likeness(marked_patch, _patch(after, pose)) < _MIN_LIKENESS
-                ):
-                    break
-                box = around(pose[:, 2] + 0.5, np.hypot(pose[:, 0], pose[:, 1])) / scale
-                inside = box.clip(0, source)
-                if areas(inside) < _MIN_IN_FRAME * areas(box):
-                    break
-                yield index, inside
+        box = from_corner(marked_box) * scale
+        pose = np.column_stack([np.diag(sizes(box)), centres(box) - 0.5])
+        marked_patch = _patch(self._image(start), pose)
+        for last, index in pairwise(frames):
+            before, after = self._image(last), self._image(index)
+            step_s, away_s = np.abs(times[index] - times[[last, start]])
+            if step_s > _MAX_STEP_S or away_s > REACH_S or before.shape != after.shape:
+                return
+            moved = _moved(before, after, pose)
+            if moved is None or _likeness(marked_patch, _patch(after, moved)) < _MIN_LIKENESS:
+                return
+            pose = moved
+            box = around(pose[:, 2] + 0.5, np.hypot(pose[:, 0], pose[:, 1])) / scale
+            inside = box.clip(0, source)
+            if areas(inside) < _MIN_IN_FRAME * areas(box):
+                return
+            yield index, inside
 
 
 def _moved(before: Image, after: Image, pose: Floats) -> Floats | None:
@@ -104,6 +99,7 @@ def _moved(before: Image, after: Image, pose: Floats) -> Floats | None:
 
     there, found, _ = flow(greys[0], greys[1], points)
     back, found_back, _ = flow(greys[1], greys[0], there)
+    # A point is sound if it comes back to within a pixel of where it started.
     sound = (found & found_back)[:, 0].astype(bool) & (np.hypot(*(back - points).T) < 1)
     if sound.sum() < _MIN_POINTS:
         return None

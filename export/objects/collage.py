@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from hereabouts.export.objects.examples import Shot
+from hereabouts.export.objects.stills import from_jpeg
 from hereabouts.models.arrays import Bools, Floats, Image, Ints, Size
 from hereabouts.models.objects.boxes import areas, around, centres, shared_areas, sizes
 from hereabouts.models.objects.head import STRIDE_PX, cell_centres, in_core
@@ -18,8 +19,9 @@ _ZOOM = (0.25, 2.6)  # of an object, against its size where it was marked
 _ROLL_RAD = 0.33
 _STRETCH = 0.26
 _IN_CONTEXT = 0.4  # the share of pictures that are built around an object where it stood
-_OCCLUDED = 0.4
-_RECOLOURED = 0.25
+_RECOLOURED = 0.25  # of the pictures
+_BLURRED = 0.3
+_OCCLUDED = 0.4  # of the objects
 _DECOYS = 0.35  # the share of pasted patches that show no object, so that seams mean nothing
 _CHANNEL_ORDERS = np.array([[1, 2, 0], [2, 0, 1], [2, 1, 0], [0, 2, 1], [1, 0, 2]])
 
@@ -39,7 +41,7 @@ class Collager:
     ) -> None:
         self._names, self._shots, self._size, self._rng = list(names), shots, size, rng
         self._cells = cell_centres((size[0] // STRIDE_PX, size[1] // STRIDE_PX))
-        self._image = lru_cache(256)(_decoded)
+        self._image = lru_cache(256)(lambda shot: from_jpeg(shot.jpeg))
         self._examples = []
         for name in names:
             found = [(shot, e) for shot in shots for e in shot.examples if e.name == name]
@@ -57,7 +59,7 @@ class Collager:
             pose = np.column_stack([linear, middle - linear @ self._extent(shot) / 2])
         shape = len(self._cells), len(self._names)
         collage = Collage(
-            self._warped(shot, pose, cv2.BORDER_CONSTANT),
+            self._warped(shot, pose, self._size, cv2.BORDER_CONSTANT),
             np.full(shape, ABSENT, np.int8),
             np.tile([name not in shot.settled for name in self._names], (shape[0], 1)),
             np.zeros((shape[0], 4), np.float32),
@@ -76,7 +78,7 @@ class Collager:
             if rng.random() < _OCCLUDED:
                 self._occlude(collage, box)
         collage.image = self._relit(collage.image, 1.0)
-        if rng.random() < 0.3:
+        if rng.random() < _BLURRED:
             collage.image = cv2.blur(collage.image, (rng.choice([1, 3, 5]), rng.choice([1, 3])))
         return collage
 
@@ -93,11 +95,16 @@ class Collager:
             return
         cut = around(centres(box), sizes(box) * rng.uniform(0.95, 1.4))
         corners = cut[[[0, 1], [2, 1], [2, 3], [0, 3]]] @ pose[:, :2].T + pose[:, 2]
-        mask = np.zeros(self._size[::-1], np.float32)
-        mask = cv2.blur(cv2.fillConvexPoly(mask, corners.round().astype(np.int32), (1,)), (3, 3))
-        patch = self._relit(self._warped(shot, pose, cv2.BORDER_REPLICATE), 0.5)
-        collage.image = cv2.blendLinear(patch, collage.image, mask, 1 - mask)
-        covered = mask[::STRIDE_PX, ::STRIDE_PX].ravel() > 0.5
+        mask = np.zeros(self._size[::-1], np.uint8)
+        mask = cv2.blur(cv2.fillConvexPoly(mask, corners.round().astype(np.int32), (255,)), (3, 3))
+        x, y, width, height = cv2.boundingRect(mask)
+        if not width:
+            return
+        shifted, window = pose - [[0, 0, x], [0, 0, y]], np.s_[y : y + height, x : x + width]
+        patch = self._relit(self._warped(shot, shifted, (width, height), cv2.BORDER_REPLICATE), 0.5)
+        share = mask[window].astype(np.float32) / 255
+        collage.image[window] = cv2.blendLinear(patch, collage.image[window], share, 1 - share)
+        covered = mask[::STRIDE_PX, ::STRIDE_PX].ravel() > 127
         collage.answers[covered] = np.where(collage.answers[covered] == ABSENT, ABSENT, IGNORED)
         collage.unsure[covered] = [name not in shot.settled for name in self._names]
         for other in shot.examples:
@@ -108,12 +115,12 @@ class Collager:
 
     def _occlude(self, collage: Collage, box: Floats) -> None:
         """Hide part of an object, as a hand or a passer-by would."""
-        rng, mask = self._rng, np.zeros(self._size[::-1], np.float32)
+        rng, mask = self._rng, np.zeros(self._size[::-1], np.uint8)
         middle = centres(box) + rng.uniform(-0.6, 0.6, 2) * sizes(box)
         extent = rng.uniform(0.2, 0.7, 2) * sizes(box)
         cv2.ellipse(mask, (middle.tolist(), extent.tolist(), rng.uniform(0, 180)), (1,), -1)
         elsewhere = np.roll(collage.image, rng.integers(self._size[::-1]), axis=(0, 1))
-        collage.image = cv2.blendLinear(elsewhere, collage.image, mask, 1 - mask)
+        collage.image = cv2.copyTo(elsewhere, mask, collage.image)
 
     def _label(self, collage: Collage, kind: int, box: Floats, wanted: bool) -> None:
         answers = collage.answers[:, kind]
@@ -164,11 +171,11 @@ class Collager:
         turn = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
         return scale * turn @ [[mirror * np.exp(across), shears[0]], [shears[1], np.exp(down)]]
 
-    def _warped(self, shot: Shot, pose: Floats, border: int) -> Image:
+    def _warped(self, shot: Shot, pose: Floats, size: Size, border: int) -> Image:
         image = self._image(shot)
         while np.linalg.norm(pose[:, :2]) < 0.7:  # or fine patterns would alias
             image, pose = cv2.pyrDown(image), pose * (2, 2, 1)
-        return cv2.warpAffine(image, pose, self._size, borderMode=border)
+        return cv2.warpAffine(image, pose, size, borderMode=border)
 
     def _relit(self, image: Image, strength: float) -> Image:
         rng = self._rng
@@ -177,12 +184,6 @@ class Collager:
         image = cv2.LUT(image, (255 * curve * gains).clip(0, 255).astype(np.uint8)[None])
         saturation = rng.uniform(0.7, 1.25)
         return cv2.transform(image, np.eye(3) * saturation + (1 - saturation) / 3)
-
-
-def _decoded(shot: Shot) -> Image:
-    image = cv2.imdecode(np.frombuffer(shot.jpeg, np.uint8), cv2.IMREAD_COLOR)
-    assert image is not None
-    return image
 
 
 def _moved(box: Floats, pose: Floats) -> Floats:

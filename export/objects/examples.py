@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from hereabouts.device.sources.photos import read_photo
@@ -15,7 +14,8 @@ from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.export.objects.carry import Carrier
 from hereabouts.export.objects.datasets import read_labelled_photos
 from hereabouts.export.objects.marks import Mark, marks_file, read_marks
-from hereabouts.export.objects.reel import capped, load_reel
+from hereabouts.export.objects.reel import load_reel
+from hereabouts.export.objects.stills import capped, to_jpeg
 from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.errors import HereaboutsError
@@ -24,6 +24,7 @@ from hereabouts.models.names import name_key
 MAX_OBJECTS = 100
 MAX_PHOTOS = 3000
 _LONG_SIDE_PX = 480  # about twice the network's input, so that a view can be enlarged
+_MOST_UNMARKED_FRAMES = 1500  # around marks, in all clips together
 _SCENERY_CLIPS = 30
 _SCENERY_FRAMES = 300
 
@@ -48,7 +49,7 @@ class Shot:
         """Shrink an image whose examples are in the pixels of a frame `width` wide."""
         small = capped(image, _LONG_SIDE_PX)
         scaled = [Example(e.name, e.box * small.shape[1] / width, e.weight) for e in examples]
-        return cls(cv2.imencode(".jpg", small)[1].tobytes(), scaled, frozenset(settled))
+        return cls(to_jpeg(small), scaled, frozenset(settled))
 
 
 def gather_examples(folder: Path) -> tuple[list[str], list[Shot]]:
@@ -72,7 +73,8 @@ def gather_examples(folder: Path) -> tuple[list[str], list[Shot]]:
         by_clip[mark.clip].append(mark)
     shots: list[Shot] = []
     for clip in progress(by_clip, "Following marks", "clip"):
-        shots += _marked_shots(open_recording(folder / clip), by_clip[clip])
+        share = _MOST_UNMARKED_FRAMES * len(by_clip[clip]) // len(marks)
+        shots += _marked_shots(open_recording(folder / clip), by_clip[clip], share)
     in_photos = {spellings[name_key(name)] for name in labelled}
     for photo in photos:
         image = read_photo(photo.path)
@@ -86,17 +88,18 @@ def gather_examples(folder: Path) -> tuple[list[str], list[Shot]]:
     return list(spellings.values()), shots
 
 
-def _marked_shots(recording: Recording, marks: Sequence[Mark]) -> Iterator[Shot]:
+def _marked_shots(recording: Recording, marks: Sequence[Mark], most_more: int) -> Iterator[Shot]:
+    """Yield the marked frames and some more, most of them ones that a mark was carried to."""
     reel = load_reel(recording, marks)
     carried, marked = Carrier(reel).carry(marks), defaultdict(set)
     for mark in marks:
         marked[reel.index_at(mark.t)].add(mark.name)
-    for index, (width, _) in enumerate(reel.sizes):
-        found = carried.get(index, [])
-        if index in marked or index % (2 if found else 4) == 0:
-            examples = [Example(c.name, c.box, 1 / (1 + 2 * c.away_s)) for c in found]
-            settled = marked.get(index, set()) | {c.name for c in found}
-            yield Shot.of(reel.image(index, _LONG_SIDE_PX), width, examples, settled)
+    more = [i for i in range(len(reel.times)) if i % (2 if i in carried else 4) == 0]
+    for index in sorted({*marked, *spread(more, most_more)}):
+        found, (width, _) = carried.get(index, []), reel.sizes[index]
+        examples = [Example(c.name, c.box, 1 / (1 + 2 * c.away_s)) for c in found]
+        settled = marked.get(index, set()) | {c.name for c in found}
+        yield Shot.of(reel.image(index, _LONG_SIDE_PX), width, examples, settled)
 
 
 def scenery(recordings: Sequence[Recording]) -> Iterator[Shot]:

@@ -4,8 +4,6 @@ It is written out, rather than taken from scikit-learn, for the sake of its loss
 ignored, boxes count only inside objects, and an unmarked cell is only weakly a negative.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from hereabouts.export.objects.collage import ABSENT, PRESENT
@@ -18,31 +16,42 @@ _RATE = 0.006
 _DECAY = 0.5
 _DROPOUT = 0.3
 _TRUSTING = 0.3  # the share of the steps in which unmarked cells hardly count
-_DOUBT = 0.5
+_DOUBT = 0.5  # how quickly an unmarked cell stops counting as its score rises
+_FIRST_ODDS, _FIRST_EDGE = -3, 1.5  # objects are rare, and span a few cells
 
 
-@dataclass(frozen=True)
 class Cells:
-    features: Floats  # (N, channels), float16
-    answers: Ints  # (N, objects)
-    unsure: Bools  # (N, objects)
-    edges: Floats  # (N, 4)
+    """The training set. It grows in place, as it is most of enrolment's memory."""
+
+    def __init__(self, capacity: int, channels: int, objects: int) -> None:
+        self.count = 0
+        self.features = np.empty((capacity, channels), np.float16)
+        self.answers = np.empty((capacity, objects), np.int8)
+        self.unsure = np.empty((capacity, objects), bool)
+        self.edges = np.empty((capacity, 4), np.float32)
+
+    def add(self, features: Floats, answers: Ints, unsure: Bools, edges: Floats) -> None:
+        rows = slice(self.count, self.count + len(features))
+        self.features[rows], self.answers[rows] = features, answers
+        self.unsure[rows], self.edges[rows] = unsure, edges
+        self.count = rows.stop
 
 
 def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> CellHead:
     """Train by AdamW, with `width` hidden units."""
-    (count, channels), kinds = cells.features.shape, cells.answers.shape[1]
-    sample = cells.features[:: count // 5000 + 1].astype(np.float32)
+    count, channels, kinds = cells.count, cells.features.shape[1], cells.answers.shape[1]
+    sample = cells.features[: count : count // 5000 + 1].astype(np.float32)
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread += 0.05 * spread.mean()
     starts = [
         rng.normal(0, channels**-0.5, (channels, width)),
         np.zeros(width),
         np.zeros((width, kinds + 4)),
-        np.array([-3] * kinds + [1.5] * 4),
+        np.array([_FIRST_ODDS] * kinds + [_FIRST_EDGE] * 4),
     ]
     hidden, hidden_bias, output, output_bias = weights = [w.astype(np.float32) for w in starts]
     moments = [np.zeros((2, *w.shape), np.float32) for w in weights]
+    # Each step takes its dropout masks from a random stretch of one table, as drawing them is slow.
     keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) / (spread * (1 - _DROPOUT))
 
     for step in range(1, steps + 1):

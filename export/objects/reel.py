@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.objects.marks import Mark
+from hereabouts.export.objects.stills import capped, from_jpeg, to_jpeg
 from hereabouts.models.arrays import Floats, Image, Size
-from hereabouts.models.places.view import shrunk
 
 FPS = 10
 REACH_S = 10.0  # the furthest that a mark is carried
@@ -27,15 +26,7 @@ class Reel:
         return int(np.abs(self.times - t).argmin())
 
     def image(self, index: int, long_side_px: int) -> Image:
-        image = cv2.imdecode(np.frombuffer(self.jpegs[index], np.uint8), cv2.IMREAD_COLOR)
-        assert image is not None
-        return capped(image, long_side_px)
-
-
-def capped(image: Image, long_side_px: int) -> Image:
-    scale = long_side_px / max(image.shape[:2])
-    width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
-    return shrunk(image, (width, height)) if scale < 1 else image
+        return capped(from_jpeg(self.jpegs[index]), long_side_px)
 
 
 def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> Reel:
@@ -53,7 +44,7 @@ def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) 
         if due or away_s <= 0.5 / recording.fps:
             times.append(frame.t)
             sizes.append(frame.size)
-            jpegs.append(cv2.imencode(".jpg", capped(frame.image, _LONG_SIDE_PX))[1].tobytes())
+            jpegs.append(to_jpeg(capped(frame.image, _LONG_SIDE_PX)))
     reel = Reel(np.array(times[1:]), sizes, jpegs)
     for mark in marks:
         mark.check(sizes[reel.index_at(mark.t)], recording.duration_s)

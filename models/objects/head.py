@@ -19,6 +19,7 @@ from hereabouts.models.objects.odds import sigmoid
 from hereabouts.models.objects.tracker import MAX_TRACKS
 
 STRIDE_PX = 8
+CHANNELS = (64, 96, 128)  # of the maps, finest first
 CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
 _LEAST_REACH_PX = 0.92 * STRIDE_PX  # half the least side at which every core holds a cell
 _EDGE_OUTPUTS = (0.3, 6)  # from about 2 pixels to more than any frame
@@ -27,7 +28,6 @@ _FIRM_ODDS = -0.85  # a cell this sure is inside its box
 _LEAST_FIRING = 0.15  # the mean score in a box's core
 _LIFT = 2.0  # raises low means, as few of the cells in a small or half-hidden object fire
 _SCORE_FLOOR, _FIRING_WEIGHT, _LIKENESS_WEIGHT = 0.08, 0.6, 0.3
-_CHANNELS = (64, 96, 128)  # of the maps, finest first
 _LARGEST_WEIGHT = 1e6  # far above a trained one, and far below an overflow
 
 
@@ -147,9 +147,9 @@ class ObjectHead:
     @classmethod
     def from_bytes(cls, part: bytes, objects: int) -> "ObjectHead":
         """Read a head for so many objects and try it, so that one that cannot work fails here."""
-        middle = _CHANNELS[1]
+        middle = CHANNELS[1]
         shapes: dict[str, tuple[int | str, ...]] = {  # in the order of the two classes' fields
-            "hidden": (sum(_CHANNELS), "units"),
+            "hidden": (sum(CHANNELS), "units"),
             "hidden_bias": ("units",),
             "output": ("units", objects + 4),
             "output_bias": (objects + 4,),
@@ -166,5 +166,5 @@ class ObjectHead:
         if not all(np.abs(array).max() < _LARGEST_WEIGHT for array in arrays):
             raise ValueError("its numbers are too large")
         head = cls(CellHead(*arrays[:4]), Likeness(*arrays[4:]))
-        head.find([np.zeros((8 >> n, 8 >> n, c), np.float32) for n, c in enumerate(_CHANNELS)])
+        head.find([np.zeros((8 >> n, 8 >> n, c), np.float32) for n, c in enumerate(CHANNELS)])
         return head

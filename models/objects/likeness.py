@@ -4,6 +4,7 @@ The head's cells learn only to tell an object from the rest of the home, so they
 strange things that share a colour or an edge with it. Those are unlike it in most other ways.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,16 +45,16 @@ class Likeness:
 
     def _directions(self, grids: Floats) -> Floats:
         white = (grids.reshape(-1, len(self.mean)) - self.mean) @ self.whitening
-        return unit_length(white.reshape(len(grids), -1))
+        return unit_length(white.reshape(-1, GRID_CELLS * len(self.mean)))
 
     @classmethod
-    def fit(cls, cells: Floats, grids: Floats, kinds: Ints, count: int) -> "Likeness":
-        """Learn from (M, channels) cells of all sorts, and the grids of `count` kinds of object."""
+    def fit(cls, cells: Floats, grids: Sequence[Sequence[Floats]]) -> "Likeness":
+        """Learn from (M, channels) cells of all sorts, and many `pooled` grids of each object."""
         spread = cells.std(axis=0) + 1e-3
         variances, axes = np.linalg.eigh(np.cov((cells / spread).T))
         whitening = (axes / np.sqrt(variances + _SHRINKAGE) / spread[:, None]).astype(np.float32)
         blank = cls(cells.mean(axis=0), whitening, np.empty(0))
-        sums = np.eye(count, dtype=np.float32)[kinds].T @ blank._directions(grids)
-        means = sums / np.maximum(np.bincount(kinds, minlength=count), 1)[:, None]
-        templates = means / ((means**2).sum(axis=1, keepdims=True) + 1e-9)
-        return cls(blank.mean, whitening, templates.astype(np.float32))
+        sums = np.array([blank._directions(np.array(seen, np.float32)).sum(0) for seen in grids])
+        # Scaled so that an object's own grids score 1 on average.
+        scales = np.array([*map(len, grids)], np.float32) / ((sums**2).sum(axis=1) + 1e-9)
+        return cls(blank.mean, whitening, sums * scales[:, None])
