@@ -1,6 +1,7 @@
 """What the marking page can read and change. Every change goes straight to the tables on disk."""
 
 import shutil
+import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -45,11 +46,15 @@ class Editor:
         self._clips = list(dict.fromkeys(clips + [mark.clip for mark in read_marks(folder)]))
         if not self._clips:
             raise HereaboutsError(f"{folder}: holds no videos or photos. Give the clips' folder.")
+        for clip in self._clips:
+            if any(unicodedata.category(letter) == "Cs" for letter in clip):
+                raise HereaboutsError(f"{folder}: the name {clip!r} is not UTF-8. Rename it.")
         self._open = lru_cache(2)(self._load)
         self._backed_up: set[Path] = set()
 
     def overview(self) -> dict[str, Any]:
-        places = (Path(Path(clip).parts[0]).stem for clip in self._clips)
+        tops = {self._folder / clip.partition("/")[0] for clip in self._clips}
+        places = {top.name if top.is_dir() else top.stem for top in tops} - {Path(FILE).stem}
         return {"clips": self._clips, "places": sorted({*places, ELSEWHERE})}
 
     def frame(self, clip: str, index: int) -> bytes:
@@ -82,7 +87,8 @@ class Editor:
         """Add a mark, in place of any of its name in that frame that it contradicts."""
         reel, _, duration_s = self._open(edit.clip)
         new = Mark(edit.clip, edit.t, clean_name(edit.name, edit.clip), edit.box, edit.clip)
-        new.check(reel.sizes[reel.index_at(new.t)], duration_s)
+        new.check_time(duration_s)
+        new.check_box(reel.sizes[reel.index_at(new.t)])
         if new.box and min(new.box[2:]) < MIN_SIDE_PX:
             raise HereaboutsError("That box is too small. Drag a larger one.")
 
@@ -108,8 +114,8 @@ class Editor:
         place = clean_name(edit.name, edit.clip) if edit.name else None
         kept = [Segment(start, end, place)] if place else []
         for old in _stretches(path):
-            kept += [replace(old, end_s=min(old.end_s, start))]
-            kept += [replace(old, start_s=max(old.start_s, end))]
+            kept.append(replace(old, end_s=min(old.end_s, start)))
+            kept.append(replace(old, start_s=max(old.start_s, end)))
         kept = sorted((s for s in kept if s.start_s < s.end_s), key=lambda s: s.start_s)
         self._back_up(path)
         write_labels(path, kept)

@@ -26,13 +26,14 @@ class Mark:
     box: Box | None  # None: the object is not in this frame
     where: str = field(default="", compare=False)  # the file and line, for messages
 
-    def check(self, size: Size, duration_s: float) -> None:
-        """Refuse a mark that lies outside its clip, or outside the frame."""
+    def check_time(self, duration_s: float) -> None:
         if not 0 <= self.t <= duration_s:
             raise HereaboutsError(
                 f"{self.where}: the time {self.t:g} s is outside {self.clip}, which lasts "
                 f"{duration_s:.1f} s. Give seconds from the start of the clip."
             )
+
+    def check_box(self, size: Size) -> None:
         if self.box is None:
             return
         x, y, width, height = self.box

@@ -9,11 +9,13 @@ from hereabouts.device.sources.recording import Recording
 from hereabouts.export.objects.marks import Mark
 from hereabouts.export.objects.stills import capped, from_jpeg, to_jpeg
 from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.errors import HereaboutsError
 
 FPS = 10
 REACH_S = 10.0  # the furthest that a mark is carried
 MAX_FRAMES = 6000
 _LONG_SIDE_PX = 800
+_EARLY = 0.95  # of a step, as containers round their timestamps
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,31 @@ class Reel:
 
 def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> Reel:
     """Check a clip's marks. Keep their very frames, and those in reach of them or else all."""
+    for mark in marks:
+        mark.check_time(recording.duration_s)
     marked = np.array([mark.t for mark in marks])
     step_s = max(1 / FPS, recording.duration_s / MAX_FRAMES if whole else 0)
-    last_s = marked.max(initial=0) + REACH_S
-    times, sizes = [-np.inf], []
-    jpegs: list[bytes] = []
-    for frame in recording.frames():
-        if frame.t > last_s and not whole and jpegs:
+    times: list[float] = []
+    sizes, jpegs = [], []
+
+    def wanted(t: float) -> bool:
+        away_s = np.abs(marked - t).min(initial=np.inf)
+        due = not times or t - times[-1] >= step_s * _EARLY
+        return (due and (whole or away_s <= REACH_S)) or away_s <= 0.5 / recording.fps
+
+    start_s = 0 if whole else max(marked.min() - REACH_S, 0)
+    end_s = np.inf if whole else marked.max() + REACH_S
+    for frame in recording.frames(start_s=start_s, wanted=lambda t: t > end_s or wanted(t)):
+        if frame.t > end_s:
             break
-        away_s = np.abs(marked - frame.t).min(initial=np.inf)
-        due = frame.t - times[-1] >= step_s * 0.95 and (whole or away_s <= REACH_S or not jpegs)
-        if due or away_s <= 0.5 / recording.fps:
-            times.append(frame.t)
-            sizes.append(frame.size)
-            jpegs.append(to_jpeg(capped(frame.image, _LONG_SIDE_PX)))
-    reel = Reel(np.array(times[1:]), sizes, jpegs)
+        times.append(frame.t)
+        sizes.append(frame.size)
+        jpegs.append(to_jpeg(capped(frame.image, _LONG_SIDE_PX)))
+    reel = Reel(np.array(times), sizes, jpegs)
     for mark in marks:
-        mark.check(sizes[reel.index_at(mark.t)], recording.duration_s)
+        if not times or abs(times[reel.index_at(mark.t)] - mark.t) > REACH_S:
+            raise HereaboutsError(
+                f"{mark.where}: {mark.clip} has no frame near {mark.t:g} s. Give the time of one."
+            )
+        mark.check_box(sizes[reel.index_at(mark.t)])
     return reel
