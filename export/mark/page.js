@@ -47,13 +47,13 @@ async function change(route, edit) {
 async function open(name) {
   pause();
   [clip, view, draft, index, stretchStart] = [name, null, null, 0, 0];
-  $("player").hidden = true;
+  $("player").hidden = $("tools").inert = true;
   for (const id of ["followed", "marks", "stretches"]) $(id).replaceChildren();
   say(`Reading ${name}…`);
   const opened = await ask(`view?${new URLSearchParams({ clip })}`);
   if (!opened || clip !== name) return;
   view = opened;
-  $("player").hidden = false;
+  $("player").hidden = $("tools").inert = false;
   $("scrub").max = view.times.length - 1;
   showClip();
   say("");

@@ -1,11 +1,13 @@
 """Serve the marking page on loopback, under a secret path that no other user or site can guess."""
 
+import os
 import secrets
 import threading
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from importlib import resources
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -23,7 +25,12 @@ _EDITS = {"mark": Editor.add_mark, "unmark": Editor.remove_mark, "label": Editor
 _MAX_EDIT_BYTES = 2**16
 
 
-class MarkServer(ThreadingHTTPServer):
+class MarkServer(ThreadingTCPServer):
+    """Unlike `HTTPServer`, this looks up no host name, which can take seconds on macOS."""
+
+    daemon_threads = True
+    allow_reuse_address = os.name != "nt"  # on Windows it would share a port that is in use
+
     def __init__(self, clips: Path, port: int = 0) -> None:
         self.editor, self.lock = Editor(clips), threading.Lock()
         self.root = f"/{secrets.token_urlsafe(16)}/"
@@ -33,7 +40,7 @@ class MarkServer(ThreadingHTTPServer):
             raise HereaboutsError(
                 f"Port {port} cannot be used ({error.strerror}). Choose another, or leave it out."
             ) from error
-        self.url = f"http://127.0.0.1:{self.server_port}{self.root}"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}{self.root}"
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -14,7 +14,7 @@ from hereabouts.export.objects.marks import read_marks
 from hereabouts.models.errors import HereaboutsError
 from tests.objects.footage import SIZE, card_box, write_clip
 
-CLIP = "küche #1.mp4"
+CLIP = "küche #1 & 厨房's.mp4" if os.name == "nt" else 'küche #1 & "厨房"\\%2F\'s.mp4'
 NAME = '<b>Tom\'s "mug"</b>'
 
 
@@ -83,7 +83,7 @@ def test_marking_correcting_and_labelling_in_a_browser(page, tmp_path):
 
 def test_nothing_is_served_without_the_secret_or_beyond_the_clips(server):
     assert server.server_address[0] == "127.0.0.1"
-    root = f"http://127.0.0.1:{server.server_port}/"
+    root = f"http://127.0.0.1:{server.server_address[1]}/"
     for url in (root, f"{root}overview", f"{server.url}view?clip=../other.mp4"):
         with pytest.raises(HTTPError):
             build_opener(ProxyHandler({})).open(url)
