@@ -15,7 +15,7 @@ from transformers import DetrImageProcessor
 
 from benchmarks.data import DATA
 from hereabouts.device.sources.photos import read_photo
-from hereabouts.export.detector.detr import DETR, REVISION, load_detr
+from hereabouts.export.detector.detr import DETR, REVISIONS, load_detr
 from hereabouts.export.detector.probe import input_size, probe_detector
 from hereabouts.models.backends import open_backend
 from hereabouts.models.objects.boxes import overlaps
@@ -27,7 +27,8 @@ LOWER_SCORE = 0.5
 
 
 def main(path: Path) -> None:
-    reference, processor = load_detr(), DetrImageProcessor.from_pretrained(DETR, revision=REVISION)
+    reference = load_detr()
+    processor = DetrImageProcessor.from_pretrained(DETR, revision=REVISIONS[DETR])
     spec, model = probe_detector(path, (640, 480))
     backend = open_backend(spec.runtime, model)
     fits: dict[str, list[float]] = {"Transformers' boxes": [], "Our boxes": []}

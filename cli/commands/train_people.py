@@ -21,8 +21,9 @@ def train_people(
     training, held_out = read_pictures(pictures), read_pictures(test) if test else None
 
     from hereabouts.export.artwork import network, train
+    from hereabouts.export.detector.detr import DETR, DINO
 
-    proposer = network.Proposer(detr or network.DETR, dino or network.DINO)
+    proposer = network.Proposer(detr or DETR, dino or DINO)
     head = train.train_head(train.propose(proposer, training), training)
     train.write_detector(proposer, head, output)
     click.echo(f"Wrote {output}, trained on {len(training)} pictures.")

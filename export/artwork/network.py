@@ -12,11 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Model
 
-from hereabouts.export.detector.detr import DETR, load_detr
+from hereabouts.export.detector.detr import DETR, DINO, load_detr, load_pretrained
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.objects.detector import PERSON
 
-DINO = "facebook/dinov2-small"
-DINO_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 INPUT_PX, _DINO_PX, _DINO_PATCH_PX = 480, 308, 14
 GRID, CHANNELS = 4, 64
 _CONTEXT = 1.2  # the pooled area, in box sides
@@ -39,16 +38,10 @@ class Proposer(nn.Module):
 
     def __init__(self, detr: str = DETR, dino: str = DINO) -> None:
         super().__init__()
-        self.detr = load_detr(detr)
-        try:
-            revision = DINO_REVISION if dino == DINO else "main"
-            self.dino = Dinov2Model.from_pretrained(dino, revision=revision, use_safetensors=True)
-        except (OSError, ValueError) as error:
-            raise HereaboutsError(
-                f"{dino}: cannot be loaded ({error}). Check the connection, or name a folder that "
-                "holds the model's config.json and model.safetensors."
-            ) from error
-        self._person = self.detr.config.label2id["person"]
+        self.detr, self.dino = load_detr(detr), load_pretrained(Dinov2Model, dino)
+        self._person = self.detr.config.label2id.get(PERSON)
+        if self._person is None:
+            raise HereaboutsError(f"{detr}: has no class {PERSON!r}. Give a DETR that has.")
         self._stages: list[Tensor] = []
         self.detr.model.backbone.register_forward_hook(self._keep_stages)
         self.thinners = nn.ModuleList()

@@ -12,6 +12,7 @@ from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.boxes import overlaps
+from hereabouts.models.objects.detector import PERSON
 
 MAX_PICTURES = 10000  # each keeps half a megabyte of features in memory
 
@@ -34,7 +35,7 @@ def read_pictures(folder: Path) -> list[Picture]:
     pictures = []
     for photo in photos:
         size = read_photo(photo.path).shape[1::-1]  # also finds damaged files before training
-        people = np.array([name_key(label.name) == "person" for label in photo.labels], bool)
+        people = np.array([name_key(label.name) == PERSON for label in photo.labels], bool)
         difficult = np.array([label.difficult for label in photo.labels], bool)
         boxes = photo.boxes(size) / (size * 2)
         pictures.append(Picture(photo.path, boxes[people], difficult[people]))

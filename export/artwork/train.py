@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from tqdm import tqdm
 
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.export.artwork.network import (
@@ -23,8 +22,10 @@ from hereabouts.export.artwork.network import (
 )
 from hereabouts.export.artwork.pictures import Picture, average_precision
 from hereabouts.export.detector.detr import write_onnx
+from hereabouts.export.progress import progress
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.objects.boxes import overlaps
+from hereabouts.models.objects.detector import PERSON, scaled
 
 _THINNING_PICTURES = 100
 _MIN_STEPS = 600
@@ -35,26 +36,28 @@ _POSITIVE_OVERLAP = 0.4
 def _pixels(picture: Picture) -> Tensor:
     image = read_photo(picture.path)
     method = cv2.INTER_AREA if image.shape[1] > INPUT_PX else cv2.INTER_LINEAR
-    rgb = cv2.resize(image, (INPUT_PX, INPUT_PX), interpolation=method)[..., ::-1] / 255
-    scaled = (rgb - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    return torch.from_numpy(scaled).float().permute(2, 0, 1)[None]
+    rgb = cv2.resize(image, (INPUT_PX, INPUT_PX), interpolation=method)[..., ::-1]
+    return torch.from_numpy(scaled(rgb, "imagenet")).permute(2, 0, 1)[None]
 
 
 @torch.no_grad()
 def propose(proposer: Proposer, pictures: Sequence[Picture]) -> Proposals:
     """Return (pictures, proposals, ...) tensors. The first call fits the proposer's thinners."""
     order = np.random.default_rng(0).permutation(len(pictures))
-    looks = (proposer.look(_pixels(pictures[i])) for i in tqdm(order, "Looking", disable=None))
+    looks = (proposer.look(_pixels(pictures[i])) for i in progress(order, "Looking", "picture"))
     first = []
     if not proposer.thinners:
         first = [next(looks) for _ in order[:_THINNING_PICTURES]]
         by_network = zip(*(maps for *_, maps in first), strict=True)
         proposer.fit_thinners([torch.cat([m.flatten(0, 1)[::3] for m in ms]) for ms in by_network])
-    rows = {}
+    stacked: list[Tensor] = []
     for index, look in zip(order, chain(first, looks), strict=True):
         found = proposer.pool(*look)
-        rows[index] = found._replace(pooled=found.pooled.half())
-    return Proposals(*map(torch.stack, zip(*(rows[i] for i in sorted(rows)), strict=True)))
+        found = found._replace(pooled=found.pooled.half())
+        stacked = stacked or [part.new_empty(len(pictures), *part.shape) for part in found]
+        for whole, part in zip(stacked, found, strict=True):
+            whole[index] = part
+    return Proposals(*stacked)
 
 
 def train_head(
@@ -114,4 +117,4 @@ def score(head: Head, found: Proposals, pictures: Sequence[Picture]) -> float:
 def write_detector(proposer: Proposer, head: Head, output: Path) -> None:
     """Write the ONNX file that `hereabouts export --detector` takes."""
     network, example = PeopleNetwork(proposer, head).eval(), torch.zeros(1, 3, INPUT_PX, INPUT_PX)
-    write_onnx(network, example, output, {0: "person"}, any_size=False)
+    write_onnx(network, example, output, {0: PERSON}, any_size=False)

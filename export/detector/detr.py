@@ -3,6 +3,7 @@
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -11,25 +12,35 @@ from transformers import DetrForObjectDetection, logging
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
 
-DETR = "facebook/detr-resnet-50"
-REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
+REVISIONS = {
+    DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    DINO: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+
+
+def load_pretrained(kind: Any, source: str) -> Any:
+    """Load a Transformers model of this class by name, or from a folder."""
+    logging.set_verbosity_error()  # or it lists the batch-norm counters that it has no use for
+    advice = "Check the connection, or name a folder with its config.json and model.safetensors."
+    try:
+        model, report = kind.from_pretrained(
+            source,
+            revision=REVISIONS.get(source, "main"),
+            use_safetensors=True,
+            attn_implementation="eager",
+            output_loading_info=True,
+        )
+    except Exception as error:  # its HTTP and file libraries' errors come through as they are
+        cause = str(error).partition("\n")[0]
+        raise HereaboutsError(f"{source}: cannot be loaded ({cause}). {advice}") from error
+    if report["missing_keys"]:  # Transformers would leave them random
+        raise HereaboutsError(f"{source}: is another kind of model. Give a {kind.__name__}.")
+    return model.eval()
 
 
 def load_detr(source: str = DETR) -> DetrForObjectDetection:
-    """Load by name, or from a folder."""
-    logging.set_verbosity_error()  # or it lists the batch-norm counters that it has no use for
-    try:
-        return DetrForObjectDetection.from_pretrained(
-            source,
-            revision=REVISION if source == DETR else "main",
-            use_safetensors=True,
-            attn_implementation="eager",
-        ).eval()
-    except (OSError, ValueError) as error:
-        raise HereaboutsError(
-            f"{source}: cannot be loaded ({error}). Check the connection, or name a folder that "
-            "holds the model's config.json and model.safetensors."
-        ) from error
+    return load_pretrained(DetrForObjectDetection, source)
 
 
 def convert_detr(output: Path, source: str = DETR) -> None:

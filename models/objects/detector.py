@@ -113,5 +113,9 @@ def _encode(rgb: Image, tensor: Tensor, pixels: Pixels) -> NDArray[Any]:
         return rgb
     if tensor.dtype == np.int8:
         return (rgb ^ 0x80).view(np.int8)
+    return scaled(rgb, pixels).astype(tensor.dtype, copy=False)
+
+
+def scaled(rgb: Image, pixels: Pixels) -> Floats:
     mean, spread = (np.asarray(number, np.float32) for number in _SCALING[pixels])
-    return ((rgb - mean) / spread).astype(tensor.dtype)
+    return (rgb - mean) / spread
