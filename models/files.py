@@ -2,31 +2,54 @@
 
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hereabouts.models.errors import HereaboutsError
 
 
+def check_writable(path: Path, *inputs: Path) -> None:
+    """Refuse, before any long work, a path that cannot become a file or is one of the inputs."""
+    try:
+        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from error
+    if nearest == path and not path.is_file():
+        raise HereaboutsError(f"{path}: is a folder or a device. Name a file.")
+    if nearest == path and any(each.exists() and path.samefile(each) for each in inputs):
+        raise HereaboutsError(f"{path}: is also an input, so it is kept. Name another file.")
+    folder = path.resolve().parent if nearest == path else nearest
+    if not folder.is_dir():
+        raise _unwritable(path, f"{folder} is no folder")
+    if not os.access(folder, os.W_OK):
+        raise _unwritable(path, f"{folder} is read-only")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling to write; it takes the place of `path` only if the block succeeds."""
-    draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
+    """Yield a hidden sibling to write; it takes the place of `path` only if the block succeeds.
+
+    As when a file is written in place, a link is followed and the permissions stay.
+    """
+    check_writable(path)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.draft{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            draft.replace(path)
+            with suppress(OSError):  # no file yet, or a card whose file system has no permissions
+                shutil.copymode(target, draft)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise HereaboutsError(
-            f"{path}: cannot be written ({error.strerror}). "
-            "Check the path, its permissions and the free space."
-        ) from error
+        raise _unwritable(path, error.strerror) from error
+    _sync_folder(target.parent)
 
 
 def keep_previous(path: Path) -> Path | None:
@@ -35,5 +58,22 @@ def keep_previous(path: Path) -> Path | None:
         return None
     previous = path.with_name(f"{path.stem}.previous{path.suffix}")
     with replacing(previous) as draft:
-        shutil.copyfile(path, draft)
+        shutil.copy(path, draft)
     return previous
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename outlast a pulled battery. Windows cannot open a folder, and need not."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _unwritable(path: Path, cause: str | None) -> HereaboutsError:
+    return HereaboutsError(
+        f"{path}: cannot be written ({cause}). Check the path, its permissions and the free "
+        "space, and close any program that has it open."
+    )
