@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import Bundle, loading
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, PlaceEvent
 from hereabouts.models.landmarks.tie_breaker import TieBreaker
 from hereabouts.models.objects.watcher import Watcher, head_maps
@@ -49,7 +52,7 @@ class Recogniser:
 
     def see(self, t: float, image: Image) -> list[Event]:
         """Take an upright B, G, R frame, of any size that fits the bundle's lens."""
-        self.manifest.lens.check_fits((image.shape[1], image.shape[0]), "The source")
+        self._check(t, image)
         every_s = _UNSETTLED_LOOK_EVERY_S if self._filter.unsettled else LOOK_EVERY_S
         if t - self._looked_s < every_s:
             return []
@@ -76,6 +79,18 @@ class Recogniser:
         self._forget(self.watcher, self._people, self.reader.tie_breaker)
         self._saw_s = t
         return self._say(t, None, 0.0)
+
+    def _check(self, t: float, image: Image) -> None:
+        if not (isinstance(image, np.ndarray) and image.dtype == "u1" and image.shape[2:] == (3,)):
+            raise HereaboutsError(
+                "A frame must be a uint8 array of shape (height, width, 3), in B, G, R order."
+            )
+        self.manifest.lens.check_fits((image.shape[1], image.shape[0]), "The source")
+        if not (math.isfinite(t) and t >= self._looked_s):
+            raise HereaboutsError(
+                f"A frame at {t} s follows one at {self._looked_s} s. Give times that only go "
+                "forward, and make a new Recogniser for each recording."
+            )
 
     def _watch(self, t: float, image: Image) -> list[Event]:
         if self.watcher is None:

@@ -82,6 +82,24 @@ def test_any_size_of_the_same_shape_serves_and_another_shape_is_refused(bundle, 
         Recogniser(bundle).see(0, rooms["study"][8][:200])
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda im: im[..., 0], lambda im: im / 255, lambda im: im[..., [0, 1, 2, 2]], lambda _: None],
+    ids=["grey", "float", "alpha", "a failed read"],
+)
+def test_another_kind_of_frame_is_refused(bundle, rooms, spoil):
+    with pytest.raises(HereaboutsError, match="uint8 array"):
+        Recogniser(bundle).see(0, spoil(rooms["study"][8]))
+
+
+@pytest.mark.parametrize("t", [0, np.nan, np.inf])
+def test_a_clock_that_restarts_is_refused_rather_than_ignored(bundle, rooms, t):
+    recogniser = Recogniser(bundle)
+    recogniser.see(60, rooms["study"][8])
+    with pytest.raises(HereaboutsError, match="only go forward"):
+        recogniser.see(t, rooms["kitchen"][8])
+
+
 def test_cells_are_weighted_by_solid_angle():
     view = View(Lens.from_fov((224, 224), 100, "pinhole"))
     cosines = view.lens.rays(view.centres_px)[:, 2]
