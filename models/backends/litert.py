@@ -37,9 +37,12 @@ class LiteRtBackend:
         self.outputs = [_describe(details) for details in outputs]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        for name, array in inputs.items():
-            self._interpreter.set_tensor(self._index[name], array)
-        self._interpreter.invoke()
+        try:
+            for name, array in inputs.items():
+                self._interpreter.set_tensor(self._index[name], array)
+            self._interpreter.invoke()
+        except (RuntimeError, ValueError) as error:
+            raise HereaboutsError(f"{self.name} cannot run the model: {error}") from error
         return {t.name: self._interpreter.get_tensor(self._index[t.name]) for t in self.outputs}
 
 

@@ -1,5 +1,6 @@
 """ONNX Runtime, on TensorRT or CUDA where the installed build has them."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,17 +12,19 @@ from hereabouts.models.backends.base import Tensor
 from hereabouts.models.errors import HereaboutsError
 
 _PREFERRED = ("TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider")
-# How protobuf spells the key of a tensor kept in another file, which the runtime would open.
-_EXTERNAL_DATA = b"\x0a\x08location\x12"
+# The keys with which a model makes the runtime open another file: for a tensor, or for a compiled
+# graph. A string follows its length, which ends in a zero byte if written longer than need be.
+_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location|ep_cache_context")
 
 
 class OnnxBackend:
     def __init__(self, model: bytes, threads: int) -> None:
-        if _EXTERNAL_DATA in model:
+        if _EXTERNAL_DATA.search(model):
             raise HereaboutsError("The model keeps weights in another file. Save it as one file.")
+        ort.disable_telemetry_events()  # the switch that Windows builds heed
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # it raises its errors too
         # Idle threads spin by default, which drains a battery.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = providers_for(model, ort.get_available_providers())
@@ -36,7 +39,10 @@ class OnnxBackend:
         self.outputs = [_describe(tensor) for tensor in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        results = self._session.run(None, inputs)
+        try:
+            results = self._session.run(None, inputs)
+        except Exception as error:
+            raise HereaboutsError(f"{self.name} cannot run the model: {error}") from error
         return {tensor.name: result for tensor, result in zip(self.outputs, results, strict=True)}
 
 
@@ -48,6 +54,6 @@ def providers_for(model: bytes, available: Collection[str]) -> list[str]:
 
 def _describe(tensor: Any) -> Tensor:
     kind = tensor.type.removeprefix("tensor(").removesuffix(")")
-    kind = "float32" if kind == "float" else kind
+    kind = "float32" if kind == "float" else kind  # which numpy would take for float64
     shape = tuple(length if isinstance(length, int) else None for length in tensor.shape)
     return Tensor(tensor.name, shape, np.dtype(kind if kind in np.sctypeDict else object))
