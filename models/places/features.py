@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.features.histograms import CellHistograms
 from hereabouts.models.network import Network
-from hereabouts.models.places.view import CELL_PX, View
+from hereabouts.models.places.view import CELL_PX, View, eighth
 
 # The network's outputs, at strides 8, 16, 32 and 32.
 FINE, MIDDLE, DEEP, WIDE = MAPS = ("blocks.1.1", "blocks.2.5", "blocks.3.5", "blocks.4.0")
@@ -18,7 +18,6 @@ FINE, MIDDLE, DEEP, WIDE = MAPS = ("blocks.1.1", "blocks.2.5", "blocks.3.5", "bl
 # From log B, G, R to lightness, warmth and greenness.
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [-1, 0, 1], [-0.5, 1, -0.5]], np.float32)
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 12)  # the offset calms noise in shadows
-_COLOUR_STRIDE = 8
 # Soft bins over the colours that rooms have, in opponent values over their spread.
 _SPREADS = np.array([0.6, 0.14, 0.06], np.float32)
 _PALETTE = np.array(
@@ -62,10 +61,9 @@ class Extractor:
         self._gradients = CellHistograms(
             view.lens, view.centres_px, view.cell_rad, samples_across=10
         )
-        self._colour_size = (view.size[0] // _COLOUR_STRIDE, view.size[1] // _COLOUR_STRIDE)
-        # For each cell, the positions of its samples in a picture of that size.
-        side = CELL_PX // _COLOUR_STRIDE
-        positions = np.arange(np.prod(self._colour_size)).reshape(-1, side, view.grid[0], side)
+        # For each cell, the positions of its pixels in an `eighth` of the frame.
+        side, (columns, rows) = CELL_PX // 8, view.grid
+        positions = np.arange(rows * columns * side**2).reshape(rows, side, columns, side)
         self._colour_samples = positions.swapaxes(1, 2).reshape(-1, side**2)[view.cells]
         self._mean = np.full(side**2, 1 / side**2, np.float32)
 
@@ -73,7 +71,7 @@ class Extractor:
         """Return the features of a frame of the working size, and the network's encoded maps."""
         view, decode = self.view, self.network.decode
         image = view.exposed(small)
-        maps = self.network.run({"image": cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)})
+        maps = self.maps(image)
         cells = np.hstack(
             [
                 view.by_cell(decode(MIDDLE, maps[MIDDLE])),
@@ -85,13 +83,15 @@ class Extractor:
         scene = view.weights @ decode(WIDE, view.by_cell(maps[WIDE]))
         return Features(cells, unit_length(scene)), maps
 
+    def maps(self, exposed: Image) -> dict[str, NDArray[Any]]:
+        """Return the network's encoded maps alone, of a frame that the view has exposed."""
+        return self.network.run({"image": cv2.cvtColor(exposed, cv2.COLOR_BGR2BGRA)})
+
     def _colours(self, image: Image) -> tuple[Floats, Floats]:
         """Return each cell's mean opponent colour and its rooted histogram over the palette."""
-        width, height = self._colour_size
-        for times in (4, 2, 1):
-            image = cv2.resize(image, (times * width, times * height))
-        samples = image.reshape(-1, 3).take(self._colour_samples.ravel(), axis=0)
+        samples = eighth(image).reshape(-1, 3).take(self._colour_samples.ravel(), axis=0)
         opponents = _OPPONENTS @ _LOG_LEVELS.take(samples).T
+        # A softmax over each sample's squared distance to the palette's colours.
         shares = _PALETTE_SLOPES @ opponents + _PALETTE_OFFSETS
         shares -= shares.max(0)
         np.exp(shares.clip(-20, 0, out=shares), out=shares)  # denormals are slow

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -24,13 +24,29 @@ LOOK_EVERY_S = 0.29  # looks closer together than this add no accuracy
 FROZEN = "the camera repeats one frame"
 _FROZEN_AFTER_S = 5.0  # a real sensor's noise never repeats, but a stream may for a few seconds
 _REFRESH_AFTER_S = 3.0  # even if the picture seems the same
+_SHAPES: dict[str, tuple[int | str, ...]] = {
+    "cell_weights": ("cells",),
+    "cell_mean": ("columns",),
+    "whiten_middle": ("middle", "middle"),
+    "whiten_deep": ("deep", "deep"),
+    "projection": ("columns", "descriptor"),
+    "summary_mean": ("summary",),
+    "summary_scale": ("summary",),
+    "stranger_levels": ("classes",),
+}
 
 
 def place_parts(bundle: Bundle, network: Network) -> tuple[Head, Rejection]:
     """Return the head and rejection of a bundle or a home, on this form of its network."""
-    arrays = unpack_arrays(bundle.part("places.npz"))
+    arrays = unpack_arrays(bundle.part("places.npz"), _SHAPES)
     rejection = Rejection(len(bundle.manifest.places), arrays.pop("stranger_levels"))
     return Head(Embedding(**arrays), network), rejection
+
+
+class _Analysed(NamedTuple):
+    t: float
+    thumbnail: Image
+    scores: Scores
 
 
 class Reader:
@@ -44,15 +60,11 @@ class Reader:
         )
         self.tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self._sight = Sight(self.view)
-        # A trial, so that a bundle which cannot answer fails here and not in the loop.
-        scores = self.head(self.extractor(np.zeros((*self.view.size[::-1], 3), np.uint8))[0])
-        trial = copy.deepcopy(self.rejection).evidence(0, scores)
-        if not (np.isfinite(trial).all() and len(self.states) - len(scores.logits) in (0, 1)):
-            raise ValueError("the head does not give the manifest's places")
+        self._try_out()
         self.analysed = 0
         self.blind_reason: str | None = None
         self.maps: dict[str, NDArray[Any]] | None = None  # if the last frame read was analysed
-        self._known: tuple[float, Image, Scores] | None = None  # of the last frame analysed
+        self._last: _Analysed | None = None
         self._same: tuple[float, Image | None] = -math.inf, None  # since when, and which frame
 
     def read(self, t: float, image: Image) -> Floats | None:
@@ -66,19 +78,30 @@ class Reader:
         self.blind_reason = self._sight.blindness(thumbnail) or self._frozen(t, small)
         if self.blind_reason:
             return None
-        known = self._known
         if (
-            known is None
-            or t - known[0] >= _REFRESH_AFTER_S
-            or self._sight.changed(known[1], thumbnail)
+            self._last is None
+            or t - self._last.t >= _REFRESH_AFTER_S
+            or self._sight.changed(self._last.thumbnail, thumbnail)
         ):
             features, self.maps = self.extractor(small)
-            self._known = known = t, thumbnail, self.head(features)
+            self._last = _Analysed(t, thumbnail, self.head(features))
             self.analysed += 1
-        evidence = self.rejection.evidence(t, known[2])
+        evidence = self.rejection.evidence(t, self._last.scores)
         if self.tie_breaker:
             evidence = self.tie_breaker.weigh(t, image, evidence, self.maps is not None)
         return evidence
+
+    def _try_out(self) -> None:
+        """Make a bundle that cannot answer fail now, and not in the loop."""
+        width, height = self.view.size
+        features, _ = self.extractor(np.zeros((height, width, 3), np.uint8))
+        scores = self.head(features)
+        evidence = copy.deepcopy(self.rejection).evidence(0, scores)
+        classes = len(scores.logits)  # the places, and perhaps `elsewhere` or a decoy
+        if classes != self.rejection.classes or len(self.states) - classes not in (0, 1):
+            raise ValueError("the head does not give the manifest's places")
+        if not (np.isfinite(evidence).all() and np.isfinite(scores.novelty)):
+            raise ValueError("the head overflows")
 
     def _frozen(self, t: float, small: Image) -> str | None:
         since_s, last = self._same

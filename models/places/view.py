@@ -30,6 +30,13 @@ def shrunk(image: Image, size: Size) -> Image:
     return cv2.resize(image, size)
 
 
+def eighth(image: Image) -> Image:
+    """Average 8x8 blocks, by three halvings, which is quicker than OpenCV's area method."""
+    for _ in range(3):
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image
+
+
 class View:
     """The tables of one lens at the working size."""
 
@@ -39,7 +46,7 @@ class View:
         self.grid = self.size[0] // CELL_PX, self.size[1] // CELL_PX
         self.mask = self.lens.mask().astype(np.uint8)
         self._keep = None if self.mask.all() else np.dstack([self.mask * 255] * 3)
-        self._samples = np.flatnonzero(self.mask)[::37]
+        self._samples = np.flatnonzero(self.mask)[::37]  # a prime, so they form no columns
         live = self.by_cell(self.mask.astype(np.float32), every=True)[:, 0]
         self.cells = np.flatnonzero(live >= min(0.5, live.max()))  # those that see the scene
         self.centres_px = self.by_cell(self.lens.grid())
@@ -61,9 +68,8 @@ class View:
 
     def exposed(self, small: Image) -> Image:
         """Even out the brightness and colour cast of a small frame, and black its dead area."""
-        samples = (
-            small.reshape(-1, 3).take(self._samples, axis=0).T.astype(np.float32, order="C") + 1
-        )
+        pixels = small.reshape(-1, 3).take(self._samples, axis=0)
+        samples = pixels.T.astype(np.float32, order="C") + 1
         light = np.cbrt((samples**3).mean(1))  # bright surfaces tell the light's colour best
         balance = (light.min() / light) ** _BALANCE
         gain = 3 * _MEAN_LEVEL / (samples.mean(1) @ balance)
