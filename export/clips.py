@@ -1,13 +1,13 @@
 """Find the places of a CLIPS folder, and the recordings of each."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.recording import Photos, Recording, Video
 from hereabouts.export.home import ENROLMENT
-from hereabouts.export.labels import read_labels
+from hereabouts.export.labels import read_labels, tables_beside
 from hereabouts.models.bundle import MAX_PLACES
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
@@ -47,23 +47,7 @@ def find_clips(folder: Path) -> list[Clip]:
         raise HereaboutsError(f"{folder}: is a file. Give the folder that holds your clips.")
     if (folder / ENROLMENT).exists():
         raise HereaboutsError(f"{folder}: is a home. Give the folder that holds your clips.")
-    entries = kinds.listing(folder)
-    labels = {path.stem: path for path in entries if path.suffix.lower() == ".csv"}
-    labels.pop(OBJECTS_FOLDER, None)
-    clips: list[Clip] = []
-    walks: list[Clip] = []
-    for path in entries:
-        if path.is_dir():
-            if name_key(path.name) != OBJECTS_FOLDER and not (path / ENROLMENT).exists():
-                clips += _in_folder(path)
-        elif kinds.is_video(path) and path.stem in labels:
-            walks += _in_walk(path, labels[path.stem])
-        elif kinds.is_video(path):
-            clips.append(Clip(clean_name(path.stem, path), Video(path)))
-        elif kinds.is_photo(path):
-            log.warning("%s: is left out. Photos of a place go in a folder of its name.", path)
-        elif path.name.lower() != "objects.csv":
-            log.warning("%s: is left out, as it is no video.", path)
+    clips, stretches = _in_entries(kinds.listing(folder))
     spellings: dict[str, Clip] = {}
     for clip in clips:
         first = spellings.setdefault(name_key(clip.place), clip)
@@ -72,15 +56,40 @@ def find_clips(folder: Path) -> list[Clip]:
                 f"{clip.recording.path}: its name clashes with {first.recording.path}. Give two "
                 "places names that differ by more than case or spacing, or one place one folder."
             )
-    for walk in walks:
-        place = spellings.setdefault(name_key(walk.place), walk).place
-        clips.append(Clip(place, walk.recording, walk.stretches_s))
+    # A label joins the place of that name, however it is spelled.
+    for clip in stretches:
+        clips.append(replace(clip, place=spellings.setdefault(name_key(clip.place), clip).place))
     count = len(spellings.keys() - {ELSEWHERE})
     if not count:
         raise HereaboutsError(f"{folder}: holds no clips of a place. {_LAYOUT}")
     if count > MAX_PLACES:
         raise HereaboutsError(f"{folder}: holds {count} places; the limit is {MAX_PLACES}.")
     return sorted(clips, key=lambda clip: (clip.place == ELSEWHERE, name_key(clip.place)))
+
+
+def _in_entries(entries: list[Path]) -> tuple[list[Clip], list[Clip]]:
+    """Return the clips that are named by their file or folder, and those named by labels."""
+    entries = [path for path in entries if not _is_for_objects(path)]
+    tables = {path: table for path, table in tables_beside(entries).items() if path.is_file()}
+    clips: list[Clip] = []
+    stretches: list[Clip] = []
+    for path in entries:
+        if path in tables:
+            stretches += _in_walk(path, tables[path])
+        elif path.is_dir():
+            if not (path / ENROLMENT).exists():
+                clips += _in_folder(path)
+        elif kinds.is_video(path):
+            clips.append(Clip(clean_name(path.stem, path), Video(path)))
+        elif kinds.is_photo(path):
+            log.warning("%s: is left out. Photos of a place go in a folder of its name.", path)
+        elif path not in tables.values():
+            log.warning("%s: is left out, as it is no video, nor the labels of one.", path)
+    return clips, stretches
+
+
+def _is_for_objects(path: Path) -> bool:
+    return name_key(path.name) in (OBJECTS_FOLDER, f"{OBJECTS_FOLDER}.csv")
 
 
 def _in_folder(folder: Path) -> list[Clip]:
@@ -108,4 +117,6 @@ def _in_walk(path: Path, labels: Path) -> list[Clip]:
         if segment.place:
             span = segment.start_s, min(segment.end_s, video.duration_s)
             stretches.setdefault(segment.place, []).append(span)
+    if not stretches:
+        log.warning("%s: is left out, as %s labels no place in it.", path, labels.name)
     return [Clip(place, video, tuple(spans)) for place, spans in stretches.items()]

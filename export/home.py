@@ -10,7 +10,9 @@ from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
 
 ENROLMENT = "enrolment.bin"
+# These parts stay on the laptop.
 CHECK = "check.npz"  # features of enrolment frames, from the float and the int8 network
+CLIPS = "clips.txt"  # the way from the home to its clips
 
 
 def read_home(home: Path) -> Bundle:
@@ -21,9 +23,13 @@ def read_home(home: Path) -> Bundle:
     return read_bundle(home / ENROLMENT, remedy="Enrol again.")
 
 
-def relative(path: Path, folder: Path) -> str | None:
-    """Return a way from `folder` to `path` that holds when both are moved together."""
-    try:
-        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:  # on another Windows drive
-        return None
+def clips_part(clips: Path, home: Path) -> bytes:
+    """Return a way from a home to its clips that holds when both are moved together."""
+    clips, home = clips.resolve(), home.resolve()
+    way = Path(os.path.relpath(clips, home)) if clips.drive == home.drive else clips
+    return os.fsencode(way.as_posix())
+
+
+def clips_of(home: Path, enrolment: Bundle) -> Path:
+    """Return where the clips lay when the home was enrolled."""
+    return (home.resolve() / os.fsdecode(enrolment.part(CLIPS))).resolve()

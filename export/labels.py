@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from hereabouts.device.sources.kinds import is_video
 from hereabouts.export.tables import read_table, write_table
-from hereabouts.models.names import clean_name
+from hereabouts.models.names import clean_name, name_key
 
 COLUMNS = ("start", "end", "place")
 MAX_SECONDS = 366 * 86400
@@ -44,6 +45,17 @@ def read_labels(path: Path, duration_s: float = MAX_SECONDS) -> list[Segment]:
                 f"{before.end_s:g} s. Give each moment one place."
             )
     return [segment for segment, _ in found]
+
+
+def tables_beside(entries: Sequence[Path]) -> dict[Path, Path]:
+    """Pair each video or folder among a folder's entries with the NAME.csv of its name, if any."""
+    tables = {name_key(path.stem): path for path in entries if path.suffix.lower() == ".csv"}
+    names = {path: path.name if path.is_dir() else path.stem for path in entries}
+    return {
+        path: tables[name_key(name)]
+        for path, name in names.items()
+        if name_key(name) in tables and (path.is_dir() or is_video(path))
+    }
 
 
 def write_labels(path: Path, segments: Iterable[Segment]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
 from hereabouts.models.arrays import Size
@@ -30,7 +32,8 @@ _MANIFEST = "manifest.json"
 _CHECKSUMS = "checksums.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
-    *(EOFError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError),
+    *(EOFError, OverflowError, SyntaxError, tokenize.TokenError),  # from a broken array header
+    *(KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError),
 )
 
 
@@ -42,13 +45,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     objects: tuple[str, ...] = ()
     counts_people: bool = False
     camera: CameraNote | None = None
-    clips: str | None = None  # where the enrolment clips lay, relative to this file's folder
 
     def __post_init__(self) -> None:
         if not 0 < len(self.places) <= MAX_PLACES or ELSEWHERE in self.places:
             raise ValueError(f"it must name 1 to {MAX_PLACES} places")
         for names in (self.places, self.objects):
-            if len(set(names)) < len(names) or any(name_fault(name) for name in names):
+            if len(set(names)) < len(names) or any(map(name_fault, names)):
                 raise ValueError("it has a name twice, or one that cannot be published")
 
     def check_view(
@@ -109,11 +111,12 @@ def unpack_arrays(
     the same wherever it is used: {"weights": ("classes", 96), "bias": ("classes",)}.
     """
     try:
-        with np.load(io.BytesIO(part), allow_pickle=False) as file:
-            _check_size(file.zip)
-            arrays = dict(file)
+        arrays = {
+            name.removesuffix(".npy"): read_array(io.BytesIO(content), allow_pickle=False)
+            for name, content in _unzipped(io.BytesIO(part)).items()
+        }
         for name, array in arrays.items():
-            if np.asarray(array).dtype.kind not in "biuU" and not np.isfinite(array).all():
+            if array.dtype.kind not in "biuU" and not np.isfinite(array).all():
                 raise ValueError(f"{name} must hold finite numbers")
         lengths: dict[str, int] = {}
         for name, shape in (shapes or {}).items():
@@ -130,17 +133,17 @@ def unpack_arrays(
 def write_bundle(bundle: Bundle, path: Path) -> None:
     files = {_MANIFEST: msgspec.json.format(msgspec.json.encode(bundle.manifest)), **bundle.parts}
     files[_CHECKSUMS] = msgspec.json.encode(_checksums(files))
+    if sum(map(len, files.values())) > MAX_UNPACKED_BYTES:
+        raise HereaboutsError(f"{path}: is not written, as {_too_large()}.")
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in files.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def read_bundle(path: Path, remedy: str = "Copy it again, or export a new one.") -> Bundle:
+def read_bundle(path: Path | str, remedy: str = "Copy it again, or export a new one.") -> Bundle:
     """Read and verify a bundle in memory; nothing is unpacked to disk."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(archive)
-            files = {name: archive.read(name) for name in archive.namelist()}
+        files = _unzipped(Path(path))
         version = msgspec.json.decode(files[_MANIFEST], type=_Version).format_version
         if version > FORMAT_VERSION:
             raise HereaboutsError(
@@ -159,9 +162,19 @@ def read_bundle(path: Path, remedy: str = "Copy it again, or export a new one.")
         raise HereaboutsError(f"{path}: is damaged or not a bundle ({cause}). {remedy}") from error
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
-    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MB")
+def _unzipped(source: Path | io.BytesIO) -> dict[str, bytes]:
+    with zipfile.ZipFile(source) as archive:
+        entries = archive.infolist()
+        if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+            raise ValueError(_too_large())
+        # A stated size may be a lie. zipfile keeps to it only in a sized read, with these methods.
+        if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise ValueError("it was packed by another program")
+        return {entry.filename: archive.open(entry).read(entry.file_size) for entry in entries}
+
+
+def _too_large() -> str:
+    return f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MB"
 
 
 def _checksums(files: Mapping[str, bytes]) -> dict[str, str]:

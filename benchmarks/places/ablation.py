@@ -16,7 +16,8 @@ from benchmarks.places import alternatives
 from benchmarks.places.sets import Enrolled, enrolled_sets, print_row
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.clips import find_clips
-from hereabouts.export.enrol.analyse import Analyser, fingerprints
+from hereabouts.export.enrol.analyse import Analyser
+from hereabouts.export.enrol.store import fingerprints
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.evaluate.scores import score
 from hereabouts.export.home import read_home
@@ -60,8 +61,8 @@ class Trial:
         self._extract = Extractor(self.view, self._open(backbone))
         clips = find_clips(each.folder / "enroll")
         analyser = Analyser(lens, replace(backbone, scales={}) if exact else backbone)
-        keyed = dict(zip(fingerprints(clips), clips, strict=True))
-        self.classes = [analysis.views for analysis in analyser.analyse(keyed).values()]
+        keyed = zip(clips, fingerprints(clips), strict=True)
+        self.classes = [analyser.analyse(clip, int(key, 16)).views for clip, key in keyed]
         self._seen: dict[object, list[tuple[float, Features]]] = {}
 
     def trained(self, without: Sequence[str] = ()) -> Callable[[], tuple[Head, Rejection]]:

@@ -10,7 +10,7 @@ from hereabouts.cli.commands._numbers import NumberRange
 @click.argument("folder", metavar="WALKS", type=Path)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--report", type=Path, help="Write an HTML page, with frames of the worst mistakes.")
-@click.option("--clips", type=Path, help="The enrolment clips, for the report, if they have moved.")
+@click.option("--clips", type=Path, help="The enrolment clips, for the report, if not found.")
 @click.option("--fps", type=NumberRange(0.1, 240), default=10, show_default=True)
 def evaluate(
     bundle_file: Path,
@@ -26,20 +26,25 @@ def evaluate(
     """
     import json
 
+    from hereabouts.export.clips import find_clips
     from hereabouts.export.evaluate.scores import confusion, score
     from hereabouts.export.evaluate.summary import figure_rows, what_to_record
     from hereabouts.export.evaluate.walks import play_walks
     from hereabouts.models.bundle import read_bundle
+    from hereabouts.models.files import check_writable
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{report}: the report is a web page. End its name with .html.")
+    if report:
+        check_writable(report)
     bundle = read_bundle(bundle_file)
+    given = find_clips(clips) if clips else None
     walks = play_walks(bundle, folder, fps)
     figures = score(walks)
     if report:
         from hereabouts.export.evaluate.report import enrolled_clips, write_report
 
-        found = enrolled_clips(bundle_file, bundle, clips)
+        found = given or enrolled_clips(bundle_file, bundle)
         write_report(report, f"{bundle_file.name} on {folder.resolve().name}", bundle, walks, found)
         click.echo(f"Wrote {report}.", err=True)
     if as_json:

@@ -24,9 +24,12 @@ def segment(
     from hereabouts.export.evaluate.segment import segment_files, time_spent
     from hereabouts.export.labels import clock
     from hereabouts.models.bundle import read_bundle
+    from hereabouts.models.files import check_writable
 
     if timeline and timeline.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError(f"{timeline}: end the timeline's name with .png, .svg or .pdf.")
+    if timeline:
+        check_writable(timeline)
     bundle = read_bundle(bundle_file)
     found = segment_files(bundle, sources, output)
     if timeline:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hereabouts.export.enrol.views import from_arrays
 from hereabouts.export.home import CHECK
 from hereabouts.export.network.backbone import dead_leaves
 from hereabouts.export.network.graph import IMAGE, unpack_graph
@@ -10,7 +11,6 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.network import Network
-from hereabouts.models.places.features import Features
 from hereabouts.models.places.reader import place_parts
 from hereabouts.models.places.rejection import NATS_PER_S
 from hereabouts.models.places.view import working_size
@@ -37,7 +37,7 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
                     f"at {name}. Enrol again, or export in the other format."
                 )
     head = float_network(unpack_graph(enrolment.part("places.graph")))
-    wanted_evidence = _evidence(enrolment, head, "float")
+    wanted_evidence = _evidence(enrolment, head, "exact")
     answers = _evidence(enrolment, Network.from_bundle(bundle, "places"), "int8").argmax(1)
     agreement = float(np.mean(wanted_evidence[np.arange(len(answers)), answers] > -_TIE_NATS))
     if agreement < _LEAST_AGREEMENT:
@@ -50,7 +50,6 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
 
 def _evidence(enrolment: Bundle, network: Network, form: str) -> Floats:
     head, rejection = place_parts(enrolment, network)
-    arrays = unpack_arrays(enrolment.part(CHECK))
-    frames = Features(arrays[f"{form}.cells"], arrays[f"{form}.scene"])
+    frames = from_arrays(unpack_arrays(enrolment.part(CHECK)), form)
     # An hour apart, so that each frame is judged alone.
     return np.array([rejection.evidence(3600 * i, head(frames[i])) for i in range(len(frames))])

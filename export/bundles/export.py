@@ -1,20 +1,23 @@
 """Write a home as a bundle for the device."""
 
+import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
 from hereabouts.export.bundles.check import check_bundle
-from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
+from hereabouts.export.home import CHECK, CLIPS, ENROLMENT, clips_of, read_home
 from hereabouts.export.landmarks.people import with_people
 from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
-from hereabouts.models.bundle import Bundle, write_bundle
+from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import keep_previous
+from hereabouts.models.files import check_writable, keep_previous
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,43 @@ class Exported:
 
 
 def export_bundle(
-    home: Path,
-    path: Path,
+    home: Path | str,
+    path: Path | str,
     runtime: Runtime = "onnx",
     detector: DetectorChoice | None = None,
-    predictor: Path | None = None,
+    predictor: Path | str | None = None,
 ) -> Exported:
     """Write the bundle, unless it disagrees with the float model. The one before is kept."""
+    home, path = Path(home), Path(path)
+    if runtime not in get_args(Runtime):
+        raise HereaboutsError(f"{runtime!r} is no format. Choose one of {get_args(Runtime)}.")
     enrolment = read_home(home)
-    if path.is_dir() or path.resolve() == (home / ENROLMENT).resolve():
-        raise HereaboutsError(f"{path}: cannot become a bundle. Name a file, such as home.zip.")
+    _check_target(path, home / ENROLMENT)
+    manifest = msgspec.structs.replace(enrolment.manifest, runtime=runtime)
+    bundle = Bundle(manifest, _device_parts(enrolment, runtime))
+    bundle = with_objects(bundle, detector, Path(predictor) if predictor else None)
+    bundle = with_people(bundle, clips_of(home, enrolment))
+    try:
+        agreement = check_bundle(bundle, enrolment)
+    except HereaboutsError as error:
+        raise HereaboutsError(f"{path}: is not written. {error}") from error
+    with suppress(HereaboutsError):
+        if read_bundle(path) == bundle:  # a copy of it must not displace the real previous one
+            return Exported(agreement, None)
+    previous = keep_previous(path)
+    write_bundle(bundle, path)
+    return Exported(agreement, previous)
+
+
+def _check_target(path: Path, enrolment: Path) -> None:
+    check_writable(path, enrolment)
+    if path.exists() and path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
+        raise HereaboutsError(
+            f"{path}: is no bundle, so it is not replaced. Give -o a name such as home.zip."
+        )
+
+
+def _device_parts(enrolment: Bundle, runtime: Runtime) -> dict[str, bytes]:
     parts = {}
     for name, part in enrolment.parts.items():
         if name.endswith(".graph"):
@@ -41,21 +71,9 @@ def export_bundle(
             ports = {port: graph.scales[port] for port in (*graph.inputs, *graph.outputs)}
             parts[f"{stem}.{runtime}"] = _model_file(graph, runtime)
             parts[f"{stem}.scales.json"] = msgspec.json.encode(ports)
-        elif name != CHECK:
+        elif name not in (CHECK, CLIPS):
             parts[name] = part
-    clips = enrolment.manifest.clips and relative(home / enrolment.manifest.clips, path.parent)
-    bundle = Bundle(
-        msgspec.structs.replace(enrolment.manifest, runtime=runtime, clips=clips), parts
-    )
-    bundle = with_objects(bundle, detector, predictor)
-    bundle = with_people(bundle, home / (enrolment.manifest.clips or "clips"))
-    try:
-        agreement = check_bundle(bundle, enrolment)
-    except HereaboutsError as error:
-        raise HereaboutsError(f"{path}: is not written. {error}") from error
-    previous = keep_previous(path)
-    write_bundle(bundle, path)
-    return Exported(agreement, previous)
+    return parts
 
 
 def _model_file(graph: Graph, runtime: Runtime) -> bytes:

@@ -28,14 +28,17 @@ def shared_camera(clips: Sequence[Clip]) -> CameraNote | None:
 
 
 def stated_lens(
-    clips: Sequence[Clip], lens_file: Path | None, fov_deg: float | None, camera: CameraNote | None
+    clips: Sequence[Clip],
+    lens_file: Path | str | None,
+    fov_deg: float | None,
+    camera: CameraNote | None,
 ) -> Lens:
     """Return the user's lens or an assumed one, refusing clips of differing shapes."""
     first = clips[0].recording
     if lens_file and fov_deg is not None:
         raise HereaboutsError("A lens file and a field of view are both given. Choose one.")
     if lens_file:
-        lens = read_lens(lens_file, first.size)
+        lens = read_lens(Path(lens_file), first.size)
     elif fov_deg is not None:
         lens = Lens.from_fov(first.size, fov_deg)
     else:

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 from msgspec import structs
 
-from hereabouts.device.sources.recording import Photos
 from hereabouts.export.clips import Clip, find_clips
-from hereabouts.export.enrol.analyse import Analyser, Analysis, Store, fingerprints, joined
+from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs
+from hereabouts.export.enrol.analyse import Analyser, Findings
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
+from hereabouts.export.enrol.store import Store, StoredViews, fingerprints, was_analysed
 from hereabouts.export.enrol.train import train_places
-from hereabouts.export.home import CHECK, ENROLMENT, read_home, relative
+from hereabouts.export.enrol.views import as_arrays, joined
+from hereabouts.export.home import CHECK, CLIPS, ENROLMENT, clips_part, read_home
 from hereabouts.export.landmarks.places import Which, find_rivals, landmark_parts
 from hereabouts.export.network.backbone import backbone
 from hereabouts.export.network.graph import pack_graph
@@ -21,16 +25,17 @@ from hereabouts.export.network.quantise import int8_network
 from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.examples import gather_examples
 from hereabouts.export.objects.pack import head_parts
+from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.files import check_writable
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Extractor
 from hereabouts.models.places.view import View
 
-_SHORT_BELOW_S = 5.0
-_FEW_PHOTOS_BELOW = 5
-_MOST_PAIRS_NAMED = 10
+_DECOY = "-upside-down"  # after a clip's key
+_MOST_CHECK_FRAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -43,102 +48,89 @@ class Enrolment:
 
 
 def enrol(
-    clips_folder: Path,
-    home: Path,
-    lens_file: Path | None = None,
+    clips_folder: Path | str,
+    home: Path | str,
+    lens_file: Path | str | None = None,
     fov_deg: float | None = None,
-    weights: Path | None = None,
+    weights: Path | str | None = None,
     landmarks: Which = "alike",
 ) -> Enrolment:
     """Learn the places and objects in a folder of clips; write them to `home` if all goes well."""
+    clips_folder, home = Path(clips_folder), Path(home)
     if home.is_file() or home.resolve() == clips_folder.resolve():
         raise HereaboutsError(f"{home}: cannot become a home. Name a folder of its own with -o.")
+    check_writable(home / ENROLMENT)
     clips = find_clips(clips_folder)
     objects, shots = gather_examples(clips_folder)
     camera = shared_camera(clips)
-    keys = fingerprints(clips)
     lens = stated_lens(clips, lens_file, fov_deg, camera)
+    keys = fingerprints(clips)
     lens = _earlier_lens(home, lens, keys) or with_circle(lens, clips)
-    view, store = View(lens), Store(home, lens)
+    view = View(lens)
     network = backbone(find_weights(weights), view.size)
-    analyser = Analyser(lens, network)
 
-    known = {key: analysis for key in keys if (analysis := store.get(key))}
-    new = {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}
-    fresh = analyser.analyse(new)
-    analyses = [known.get(key) or fresh[key] for key in keys]
-    by_place: dict[str, list[Analysis]] = defaultdict(list)
-    for clip, analysis in zip(clips, analyses, strict=True):
-        by_place[clip.place].append(analysis)
-    classes = [joined([analysis.views for analysis in group]) for group in by_place.values()]
+    footage = dict(zip(keys, clips, strict=True))
+    by_place: dict[str, list[str]] = defaultdict(list)
+    for key, clip in zip(keys, clips, strict=True):
+        by_place[clip.place].append(key)
+    names, classes = list(by_place), list(by_place.values())
     if len(classes) == 1:  # a lone place needs something to be told from
-        classes.append(analyser.decoy(clips[0]))
-    trained = train_places(classes, view.weights)
-
-    names = list(by_place)
+        footage[keys[0] + _DECOY] = clips[0]
+        classes.append([keys[0] + _DECOY])
+    places = tuple(name for name in names if name != ELSEWHERE)
     manifest = Manifest(
-        runtime="onnx",
-        lens=lens,
-        places=tuple(name for name in names if name != ELSEWHERE),
-        objects=tuple(objects),
-        camera=camera,
-        clips=relative(clips_folder, home),
+        runtime="onnx", lens=lens, places=places, objects=tuple(objects), camera=camera
     )
-    parts = {"backbone.graph": pack_graph(network), CHECK: _check_part(analyses), **trained.parts}
-    rivals = find_rivals(len(manifest.places), trained.alike, landmarks)
-    parts |= landmark_parts(manifest, clips, keys, rivals, home)
-    if objects:
-        extract = Extractor(view, int8_network(network))
-        parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)
-    write_bundle(Bundle(manifest, parts), home / ENROLMENT)
-    store.update(fresh, keys)
-    advice = _on_clips(clips, analyses) + _on_pairs(names, trained.alike)
-    return Enrolment(manifest.places, manifest.objects, len(fresh), len(known), advice)
+
+    with TemporaryDirectory() as scratch:
+        store = Store(home, lens, Path(scratch))
+        known = {key: found.findings for key in footage if (found := store.find(key))}
+        new = {key: clip for key, clip in footage.items() if key not in known}
+        found_now = _analyse(Analyser(lens, network), new, store)
+        findings = [known.get(key) or found_now[key] for key in keys]
+        trained = train_places([StoredViews(store, each) for each in classes], view.weights)
+        parts = trained.parts | {
+            "backbone.graph": pack_graph(network),
+            CHECK: _check_part(findings),
+            CLIPS: clips_part(clips_folder, home),
+        }
+        rivals = find_rivals(len(places), trained.alike, landmarks)
+        parts |= landmark_parts(manifest, clips, keys, rivals, home)
+        if objects:
+            extract = Extractor(view, int8_network(network))
+            parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)
+        write_bundle(Bundle(manifest, parts), home / ENROLMENT)
+        store.keep_only(footage)
+
+    advice = advice_on_clips(clips, [each.fault for each in findings])
+    advice += advice_on_pairs(names, trained.alike)
+    reused = sum(key in known for key in keys)
+    return Enrolment(places, manifest.objects, len(keys) - reused, reused, advice)
 
 
 def _earlier_lens(home: Path, stated: Lens, keys: Sequence[str]) -> Lens | None:
     """Return the home's lens, with the circle found then, if it served any of these clips."""
     with suppress(HereaboutsError):
         earlier = read_home(home).manifest.lens
-        same = structs.replace(earlier, circle_px=stated.circle_px) == stated
-        if same and not stated.circle_px and any(key in Store(home, earlier) for key in keys):
+        same = structs.replace(earlier, circle_px=None) == stated
+        if same and any(was_analysed(home, earlier, key) for key in keys):
             return earlier
     return None
 
 
-def _check_part(analyses: Sequence[Analysis]) -> bytes:
-    forms = {
-        "int8": joined([analysis.check_int8 for analysis in analyses]),
-        "float": joined([analysis.check_float for analysis in analyses]),
-    }
-    return pack_arrays(
-        {f"{form}.{key}": array for form in forms for key, array in vars(forms[form]).items()}
-    )
+def _analyse(analyser: Analyser, footage: dict[str, Clip], store: Store) -> dict[str, Findings]:
+    """Put each clip's analysis in the store, and return its findings."""
+
+    def work(key: str) -> Findings:
+        seed = int(key.removesuffix(_DECOY), 16)
+        analysis = analyser.analyse(footage[key], seed, upside_down=key.endswith(_DECOY))
+        store.add(key, analysis)
+        return analysis.findings
+
+    return dict(zip(footage, on_all_cores(work, list(footage), "Analysing clips"), strict=True))
 
 
-def _on_clips(clips: Sequence[Clip], analyses: Sequence[Analysis]) -> list[str]:
-    advice = []
-    for clip, analysis in zip(clips, analyses, strict=True):
-        path, alone = clip.recording.path, sum(other.place == clip.place for other in clips) == 1
-        if analysis.fault:
-            advice.append(f"{path}: {analysis.fault}.")
-        if not alone or clip.place == ELSEWHERE:
-            continue
-        if isinstance(clip.recording, Photos):
-            if len(clip.files) < _FEW_PHOTOS_BELOW:
-                advice.append(f"{path}: has too few photos. Take ten or more, facing all ways.")
-        elif clip.duration_s < _SHORT_BELOW_S:
-            advice.append(
-                f"{path}: is too short, with {clip.duration_s:.1f} s of {clip.place}. "
-                "Record about 10 s, looking all around."
-            )
-    return advice
-
-
-def _on_pairs(names: Sequence[str], pairs: Sequence[tuple[int, int]]) -> list[str]:
-    return [
-        f"{names[a]} and {names[b]} look alike and may be confused. "
-        "Record what differs between them, or make them one place."
-        for a, b in pairs[:_MOST_PAIRS_NAMED]
-        if b < len(names)
-    ]
+def _check_part(findings: Sequence[Findings]) -> bytes:
+    int8, exact = joined([each.int8 for each in findings]), joined([f.exact for f in findings])
+    some = np.s_[:: len(int8) // _MOST_CHECK_FRAMES + 1]
+    return pack_arrays(as_arrays(int8=int8[some], exact=exact[some]))

@@ -14,17 +14,15 @@ DESCRIPTOR_LENGTH = 128
 CELL_WEIGHTS = {"middle": 0.7, "deep": 0.7, "colour": 0.3, "palette": 0.35, "gradients": 0.15}
 # And in the logistic head's input, where training sets the final weights.
 SUMMARY_WEIGHTS = {"scene": 1.0, "colour": 0.0, "palette": 0.4, "gradients": 0.15}
-_SAMPLE_VIEWS = 900
 
 
 def fit_embedding(
-    classes: Sequence[Features], cell_weights: Floats, without: Sequence[str] = ()
+    samples: Sequence[Features], cell_weights: Floats, without: Sequence[str] = ()
 ) -> Embedding:
-    """Fit to the views of each class, all classes counting equally.
+    """Fit to an equal sample of the views of each class.
 
     `without` names feature groups to leave out, for comparisons.
     """
-    samples = [sample_views(views, max(_SAMPLE_VIEWS // len(classes), 16)) for views in classes]
     cells = np.concatenate([views.cells for views in samples])
     rows = cells.reshape(-1, cells.shape[-1])
     summaries = np.concatenate([pooled(views, cell_weights) for views in samples])
@@ -50,10 +48,6 @@ def fit_embedding(
 
 def _less(weights: Mapping[str, float], without: Sequence[str]) -> dict[str, float]:
     return {name: 0.0 if name in without else weight for name, weight in weights.items()}
-
-
-def sample_views(views: Features, most: int) -> Features:
-    return views[np.random.default_rng(0).permutation(len(views))[:most]]
 
 
 def _whitening(rows: Floats, shrinkage: float) -> Floats:

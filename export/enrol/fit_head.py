@@ -9,20 +9,19 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from hereabouts.export.enrol.fit_embedding import sample_views
+from hereabouts.export.enrol.views import Views, sample_views
 from hereabouts.export.network.graph import Graph, linear
 from hereabouts.export.network.quantise import scale_for
 from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats
 from hereabouts.models.places.embedding import Embedding
-from hereabouts.models.places.features import Features
 
 PROTOTYPES = 256  # for each class, however much footage it has
 _MOST_VIEWS = 600  # of one class, beyond which prototypes no longer change
 _CONFIDENCE = 3000  # scikit-learn's C times the number of views
 
 
-def fit_head(classes: Sequence[Features], embedding: Embedding) -> Graph:
+def fit_head(classes: Sequence[Views], embedding: Embedding) -> Graph:
     """Return the head, with its int8 scales."""
     prototypes, summaries, reach = [], [], 0.0
     with warnings.catch_warnings():

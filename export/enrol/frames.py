@@ -1,11 +1,13 @@
 """Frames from all through a clip, as the camera gave them."""
 
+import math
 from collections.abc import Iterator
 
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.device.sources.recording import Photos
 from hereabouts.export.clips import Clip
+from hereabouts.export.progress import interruptible
 from hereabouts.models.lens import Lens
 
 
@@ -13,12 +15,12 @@ def spread_frames(clip: Clip, lens: Lens, max_fps: float, most: int) -> Iterator
     """Yield about `most` frames at most, evenly spread."""
     recording = clip.recording
     if isinstance(recording, Photos):
-        for t, path in recording.photos[:: -(-len(recording.photos) // most)]:
+        for t, path in interruptible(recording.photos[:: math.ceil(len(recording.photos) / most)]):
             photo = Frame(t, read_photo(path))
             lens.check_fits(photo.size, path)
             yield photo
         return
-    for frame in recording.frames(min(max_fps, most / clip.duration_s)):
+    for frame in interruptible(recording.frames(min(max_fps, most / clip.duration_s))):
         if clip.holds(frame.t):
             yield frame
         elif frame.t > clip.stretches_s[-1][1]:

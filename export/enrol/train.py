@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.export.enrol.fit_embedding import fit_embedding, sample_views
+from hereabouts.export.enrol.fit_embedding import fit_embedding
 from hereabouts.export.enrol.fit_head import fit_head
+from hereabouts.export.enrol.views import Views, sample_views
 from hereabouts.export.network.graph import pack_graph
 from hereabouts.export.network.quantise import int8_network
 from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import pack_arrays
-from hereabouts.models.places.features import Features
 from hereabouts.models.places.head import Head
 
-_TRIAL_VIEWS = 800
-_ALIKE_WITHIN = 0.125
+# Each is shared among the classes, down to a least number for one.
+_SAMPLE_VIEWS, _LEAST_SAMPLE = 900, 16
+_TRIAL_VIEWS, _LEAST_TRIAL = 800, 8
+_ALIKE_WITHIN = 0.125  # of familiarity
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,19 @@ class Trained:
 
 
 def train_places(
-    classes: Sequence[Features], cell_weights: Floats, without: Sequence[str] = ()
+    classes: Sequence[Views], cell_weights: Floats, without: Sequence[str] = ()
 ) -> Trained:
     """Train on the views of two or more classes. `without` is as for `fit_embedding`."""
-    embedding = fit_embedding(classes, cell_weights, without)
+    sample_count = max(_SAMPLE_VIEWS // len(classes), _LEAST_SAMPLE)
+    trial_count = max(_TRIAL_VIEWS // len(classes), _LEAST_TRIAL)
+    samples = [sample_views(views, sample_count) for views in classes]
+    embedding = fit_embedding(samples, cell_weights, without)
     graph = fit_head(classes, embedding)
     head = Head(embedding, int8_network(graph))
     # Leave each class out in turn: to all the others, its views are those of a stranger.
     levels, gaps = [], []
-    for index, views in enumerate(classes):
-        trial = sample_views(views, max(_TRIAL_VIEWS // len(classes), 8))
+    for index, sample in enumerate(samples):
+        trial = sample[:trial_count]
         familiarity = np.array([head(trial[view]).familiarity for view in range(len(trial))])
         gaps.append(np.median(familiarity[:, [index]] - familiarity, axis=0))
         levels.append(np.median(np.delete(familiarity, index, axis=1).max(1)))

@@ -18,6 +18,7 @@ from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score, stretches
 from hereabouts.export.evaluate.summary import figure_rows, what_to_record
 from hereabouts.export.evaluate.timeline import picture_of, timeline_figure
+from hereabouts.export.home import ENROLMENT, clips_of, read_home
 from hereabouts.export.labels import clock
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
@@ -39,14 +40,17 @@ class _Mistake:
     wanted: str | None  # and of the label
 
 
-def enrolled_clips(bundle_file: Path, bundle: Bundle, folder: Path | None = None) -> list[Clip]:
-    """Return the clips in `folder`, or where the bundle says they lay, if they still do."""
-    if folder:
-        return find_clips(folder)
-    with suppress(HereaboutsError):
-        clips = find_clips(bundle_file.parent / (bundle.manifest.clips or "clips"))
-        if {clip.place for clip in clips} >= set(bundle.manifest.places):
-            return clips
+def enrolled_clips(bundle_file: Path, bundle: Bundle) -> list[Clip]:
+    """Return the clips of the bundle's home, if that lies beside it or in the working folder.
+
+    A bundle names no path itself, since it may be a stranger's.
+    """
+    for folder in (bundle_file.parent, Path()):
+        for enrolment in (*folder.glob(ENROLMENT), *sorted(folder.glob(f"*/{ENROLMENT}"))):
+            with suppress(HereaboutsError):
+                home = read_home(enrolment.parent)
+                if home.manifest.places == bundle.manifest.places:
+                    return find_clips(clips_of(enrolment.parent, home))
     return []
 
 

@@ -4,6 +4,7 @@ Time is sampled in tenths of a second. Labels are good to about a second, so tha
 scored on each side of a boundary.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -63,8 +64,11 @@ def score(walks: Sequence[Walk]) -> Figures:
             f"{walks[0].path.parent}: has no labelled stretch over {2 * MARGIN_S:g} s, so there "
             "is nothing to score. Give times in seconds."
         )
-    labelled = {label: sum(n for (a, _), n in counts.items() if a == label) for label, _ in counts}
-    said = {label: sum(n for (_, b), n in counts.items() if b == label) for label in labelled}
+    labelled: Counter[str] = Counter()
+    said: Counter[str | None] = Counter()
+    for (label, answer), samples in counts.items():
+        labelled[label] += samples
+        said[answer] += samples
     wrong = sum(
         n for (label, answer), n in counts.items() if answer not in (label, ELSEWHERE, None)
     )
@@ -96,11 +100,11 @@ def stretches(walks: Sequence[Walk]) -> Iterator[Stretch]:
     for walk in walks:
         for label, place, times, indices in _sampled(walk):
             scored = (label.start_s + MARGIN_S <= times) & (times < label.end_s - MARGIN_S)
-            for index, first, count in zip(
-                *np.unique(indices[scored], True, False, True), strict=True
-            ):
-                start_s = float(times[scored][first])
-                yield Stretch(walk, start_s, int(count), place, walk.answers[index].place)
+            times = times[scored]
+            held = np.unique(indices[scored], return_index=True, return_counts=True)
+            for index, first, count in zip(*held, strict=True):
+                answer = walk.answers[index].place
+                yield Stretch(walk, float(times[first]), int(count), place, answer)
 
 
 def _sampled(walk: Walk) -> Iterator[tuple[Segment, str, np.ndarray, np.ndarray]]:
@@ -108,9 +112,8 @@ def _sampled(walk: Walk) -> Iterator[tuple[Segment, str, np.ndarray, np.ndarray]
     starts = np.array([answer.start_s for answer in walk.answers])
     for label in walk.labels:
         if label.place:
-            times = (
-                label.start_s + np.arange(round((label.end_s - label.start_s) / STEP_S)) * STEP_S
-            )
+            steps = np.arange(round((label.end_s - label.start_s) / STEP_S))
+            times = label.start_s + steps * STEP_S
             yield label, label.place, times, starts.searchsorted(times + 1e-6, "right") - 1
 
 
@@ -136,12 +139,18 @@ def _visits(segments: Sequence[Segment]) -> list[Segment]:
     return [Segment(group[0].start_s, group[-1].end_s, group[0].place) for group in groups]
 
 
+def _meeting(visits: Sequence[Segment], start_s: float, end_s: float) -> Sequence[Segment]:
+    """Return the visits, which are in order, that reach into a span of time."""
+    first = bisect_right(visits, start_s, key=lambda visit: visit.end_s)
+    return visits[first : bisect_right(visits, end_s, key=lambda visit: visit.start_s)]
+
+
 def _false_changes(walk: Walk) -> int:
     """Count changes in labelled time, less the one that may announce each true change."""
     visits = _visits(walk.labels)
-    due, false = _changes(visits), 0
+    due, false = set(_changes(visits)), 0
     for change in _changes(walk.answers):
-        near = [v for v in visits if v.start_s - MARGIN_S <= change.start_s < v.end_s + MARGIN_S]
+        near = _meeting(visits, change.start_s - MARGIN_S, change.start_s + MARGIN_S)
         announced = next((v for v in near if v.place == change.place and v in due), None)
         if announced:
             due.remove(announced)
@@ -157,7 +166,8 @@ def _segment_f1(walks: Sequence[Walk]) -> float:
         visits = _visits(walk.labels)
         labelled.update(visit.place for visit in visits)
         for answer in _visits(walk.answers):
-            overlaps = [(_overlap(answer, visit), visit.place) for visit in visits]
+            near = _meeting(visits, answer.start_s, answer.end_s)
+            overlaps = [(_overlap(answer, visit), visit.place) for visit in near]
             said[answer.place] += any(overlap > 0 for overlap, _ in overlaps)
             found[answer.place] += any(
                 overlap > _SEGMENT_OVERLAP and place == answer.place for overlap, place in overlaps

@@ -7,29 +7,35 @@ from pathlib import Path
 
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
+from hereabouts.export.evaluate.viterbi import Viterbi
 from hereabouts.export.labels import Segment, segments_of, write_labels
 from hereabouts.export.progress import on_all_cores, progress
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import check_writable
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
-from hereabouts.models.places.viterbi import Viterbi
 
 PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
 
 
-def open_for(bundle: Bundle, path: Path) -> Recording:
+def open_for(bundle: Bundle, path: Path | str) -> Recording:
     """Open a recording, refusing one that shows another view than the bundle's."""
     recording = open_recording(path)
     bundle.manifest.check_view(recording.size, recording.note, path, "the bundle")
     return recording
 
 
-def shown_frames(recording: Recording, fps: float) -> Iterator[Frame]:
-    """Yield frames behind a progress bar."""
+def checked_frames(bundle: Bundle, recording: Recording, fps: float) -> Iterator[Frame]:
+    """Yield frames behind a progress bar, naming any that does not fit the bundle's lens."""
     total = min(recording.frame_count, math.ceil(recording.duration_s * fps))
-    yield from progress(recording.frames(fps), recording.path.name, "frame", total=total)
+    fitting = bundle.manifest.lens.image_size
+    for frame in progress(recording.frames(fps), recording.path.name, "frame", total=total):
+        if frame.size != fitting:
+            bundle.manifest.lens.check_fits(frame.size, recording.where(frame.t))
+            fitting = frame.size
+        yield frame
 
 
 def segment_files(
@@ -48,6 +54,7 @@ def segment_files(
         if count > 1:
             raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")
     for table, source in zip(tables, sources, strict=True):
+        check_writable(table)
         if table.exists() and table.resolve() == source.resolve().with_suffix(".csv"):
             raise HereaboutsError(
                 f"{table}: may be your labels for {source.name}, so it is not replaced. "
@@ -82,8 +89,7 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
             changes.append((min(end_s, run.last_s + lasts_s), None))
             run = Viterbi(len(reader.states))
 
-    for frame in shown_frames(recording, 1 / LOOK_EVERY_S):
-        bundle.manifest.lens.check_fits(frame.size, recording.where(frame.t))
+    for frame in checked_frames(bundle, recording, 1 / LOOK_EVERY_S):
         evidence = reader.read(frame.t, frame.image)
         cut_if_unseen(frame.t)
         if evidence is not None:

@@ -48,15 +48,15 @@ def draw_timeline(axes: Axes, rows: Mapping[str, Sequence[Segment]], places: Seq
     shown = [place for place in colour if place in occurring]
     legend = axes.legend(
         [Patch(facecolor=colour[place], edgecolor="#888", linewidth=0.5) for place in shown],
-        [place or "no answer" for place in shown],
+        ["name"] * len(shown),  # it would leave out a name that starts with an underscore
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=2,
         ncols=6,
         frameon=False,
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    for text, place in zip(legend.get_texts(), shown, strict=True):
+        text.set(text=place or "no answer", parse_math=False)
 
 
 def timeline_figure(rows: Mapping[str, Sequence[Segment]], places: Sequence[str]) -> Figure:
@@ -68,10 +68,10 @@ def timeline_figure(rows: Mapping[str, Sequence[Segment]], places: Sequence[str]
 def picture_of(figure: Figure, kind: str) -> bytes:
     """Return a figure as png, pdf or svg. Only svg can show every script, in the viewer's fonts."""
     buffer = io.BytesIO()
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings(record=True) as missing:
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings(record=True) as warned:
         warnings.filterwarnings("always", "Glyph")
         figure.savefig(buffer, format=kind, dpi=100, bbox_inches="tight")
-    if missing and kind != "svg":
+    if kind != "svg" and any("Glyph" in str(warning.message) for warning in warned):
         log.warning("The picture's font lacks letters of some names. An .svg file shows them.")
     return buffer.getvalue()
 

@@ -1,14 +1,17 @@
 """Play labelled walks through a bundle, exactly as `run` would."""
 
 import logging
+import math
 from dataclasses import replace
 from pathlib import Path
+
+from msgspec import structs
 
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.evaluate.scores import Walk
-from hereabouts.export.evaluate.segment import open_for, shown_frames
-from hereabouts.export.labels import Segment, read_labels, segments_of
+from hereabouts.export.evaluate.segment import checked_frames, open_for
+from hereabouts.export.labels import Segment, read_labels, segments_of, tables_beside
 from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
@@ -19,11 +22,11 @@ from hereabouts.models.recogniser import Recogniser
 log = logging.getLogger(__name__)
 
 
-def play_walks(bundle: Bundle, folder: Path, fps: float = 10) -> list[Walk]:
+def play_walks(bundle: Bundle, folder: Path | str, fps: float = 10) -> list[Walk]:
     """Return each NAME.mp4 or photo folder that has a NAME.csv, with the live answers to it."""
-    if not fps > 0:
+    if not 0 < fps < math.inf:
         raise HereaboutsError(f"A rate of {fps} frames a second is impossible. Give one above 0.")
-    labelled = labelled_recordings(bundle, folder)
+    labelled = labelled_recordings(bundle, Path(folder))
     answers = on_all_cores(lambda pair: live_answers(bundle, pair[0], fps), labelled, "Walks")
     return [
         Walk(recording.path, labels, said)
@@ -32,10 +35,12 @@ def play_walks(bundle: Bundle, folder: Path, fps: float = 10) -> list[Walk]:
 
 
 def live_answers(bundle: Bundle, recording: Recording, fps: float) -> list[Segment]:
-    recogniser = Recogniser(bundle)
+    # Objects have no bearing on the place, and a detector can cost far more than all the rest.
+    places_only = structs.replace(bundle.manifest, objects=(), counts_people=False)
+    recogniser = Recogniser(Bundle(places_only, bundle.parts))
     changes = [
         (event.t, event.place)
-        for frame in shown_frames(recording, fps)
+        for frame in checked_frames(bundle, recording, fps)
         for event in recogniser.see(frame.t, frame.image)
         if isinstance(event, PlaceEvent)
     ]
@@ -43,36 +48,33 @@ def live_answers(bundle: Bundle, recording: Recording, fps: float) -> list[Segme
 
 
 def labelled_recordings(bundle: Bundle, folder: Path) -> list[tuple[Recording, list[Segment]]]:
-    """Open the walks and read their labels. A label that is not enrolled counts as elsewhere."""
+    """Open the walks and read their labels."""
     if not folder.is_dir():
         raise HereaboutsError(f"{folder}: is not a folder. Give one with NAME.mp4 and NAME.csv.")
     entries = kinds.listing(folder)
-    tables = {name_key(path.stem): path for path in entries if path.suffix.lower() == ".csv"}
-    places = {name_key(place): place for place in (*bundle.manifest.places, ELSEWHERE)}
-    found, used = [], set()
+    tables = tables_beside(entries)
     for path in entries:
-        table = tables.get(name_key(path.name if path.is_dir() else path.stem))
-        if table and (path.is_dir() or kinds.is_video(path)):
-            recording = open_for(bundle, path)
-            labels = read_labels(table, recording.duration_s)
-            for name in sorted(
-                {s.place for s in labels if s.place and name_key(s.place) not in places}
-            ):
-                log.warning("%s: %r is not enrolled, so it counts as elsewhere.", table, name)
-            known = [
-                replace(s, place=s.place and places.get(name_key(s.place), ELSEWHERE))
-                for s in labels
-            ]
-            found.append((recording, known))
-            used.add(table)
-        elif kinds.is_video(path):
+        if kinds.is_video(path) and path not in tables:
             log.warning("%s: is left out, as there is no %s.csv beside it.", path, path.stem)
-    for table in tables.values():
-        if table not in used:
-            log.warning("%s: is left out, as no video has its name.", table)
-    if not found:
+        elif path.suffix.lower() == ".csv" and path not in tables.values():
+            log.warning("%s: is left out, as no video has its name.", path)
+    if not tables:
         raise HereaboutsError(
             f"{folder}: holds no labelled walk. Put NAME.mp4 there with NAME.csv, whose columns "
             "are start,end,place. `hereabouts mark` can write it."
         )
-    return found
+    recordings = [open_for(bundle, path) for path in tables]
+    return [(each, _labels(bundle, tables[each.path], each.duration_s)) for each in recordings]
+
+
+def _labels(bundle: Bundle, table: Path, duration_s: float) -> list[Segment]:
+    """Spell each label as the bundle does. One that is not enrolled counts as elsewhere."""
+    places = {name_key(place): place for place in (*bundle.manifest.places, ELSEWHERE)}
+    labels = read_labels(table, duration_s)
+    for name in sorted({label.place for label in labels if label.place}):
+        if name_key(name) not in places:
+            log.warning("%s: %r is not enrolled, so it counts as elsewhere.", table, name)
+    return [
+        replace(label, place=label.place and places.get(name_key(label.place), ELSEWHERE))
+        for label in labels
+    ]

@@ -15,9 +15,11 @@ _SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
 log = logging.getLogger(__name__)
 
 
-def find_weights(folder: Path | None = None) -> Path:
+def find_weights(folder: Path | str | None = None) -> Path:
     """Return the weights file in `folder`, or in Hugging Face's cache, downloading it once."""
-    path = _downloaded() if folder is None else folder if folder.is_file() else folder / FILE
+    path = _downloaded() if folder is None else Path(folder)
+    if path.is_dir():
+        path /= FILE
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256:
         raise HereaboutsError(f"{path}: is missing, damaged or another model. {_by_hand()}")
     return path

@@ -15,6 +15,10 @@ def command(*words):
     return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
 
 
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def write_video(path, images, fps=4):
     with writing_video(path, fps) as add:
         for index, image in enumerate(images):

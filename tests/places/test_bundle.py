@@ -1,12 +1,13 @@
 import io
 import shutil
+import tracemalloc
 import zipfile
 from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
@@ -17,15 +18,24 @@ from hereabouts.models import bundle as bundles
 from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.recogniser import Recogniser
-from tests.places.conftest import command
+from tests.places.conftest import command, snapshot
 
 
 def test_a_home_exports_without_its_clips_and_keeps_the_bundle_before(copy, bundle):
     shutil.rmtree(copy / "clips")
     (copy / "home.zip").write_bytes(b"the old one")
-    assert command("export", copy / "home", "-o", copy / "home.zip").exit_code == 0
+    for _ in range(2):  # the second changes nothing
+        assert command("export", copy / "home", "-o", copy / "home.zip").exit_code == 0
     assert read_bundle(copy / "home.zip").parts == bundle.parts
     assert (copy / "home.previous.zip").read_bytes() == b"the old one"
+
+
+@pytest.mark.parametrize("target", ["clips/study.mp4", "home/enrolment.bin", "clips", "."])
+def test_export_replaces_only_a_bundle(copy, target):
+    before = snapshot(copy)
+    result = command("export", copy / "home", "-o", copy / target)
+    assert result.exit_code == 1 and str(copy / target) in result.stderr
+    assert snapshot(copy) == before
 
 
 def test_tflite_gives_onnx_answers(demo, tmp_path):
@@ -116,13 +126,74 @@ def _altered(part, alter):
     return pack_arrays({name: alter(array) for name, array in unpack_arrays(part).items()})
 
 
-def test_a_model_cannot_read_other_files(bundle, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "entry",
+    [
+        b"\x0a\x08location\x12\x09side.bin_",
+        b"\x12\x09side.bin_\x0a\x08location",
+        b"\x0a\x88\x00location\x12\x08side.bin",
+    ],
+    ids=["as onnx writes it", "value first", "long length"],
+)
+def test_a_model_cannot_read_other_files(bundle, tmp_path, monkeypatch, entry):
     monkeypatch.chdir(tmp_path)
     model = onnx.load_from_string(bundle.parts["places.onnx"])
-    onnx.save(model, "places.onnx", save_as_external_data=True, location="side.bin")
-    parts = {**bundle.parts, "places.onnx": (tmp_path / "places.onnx").read_bytes()}
+    onnx.save(model, "places.onnx", save_as_external_data=True, location="side.bin_")
+    written = (tmp_path / "places.onnx").read_bytes()
+    respelled = written.replace(b"\x0a\x08location\x12\x09side.bin_", entry)
+    tensors = onnx.load_from_string(respelled).graph.initializer
+    assert entry in respelled and any(tensor.external_data for tensor in tensors)
     with pytest.raises(HereaboutsError, match="another file"):
-        Recogniser(Bundle(bundle.manifest, parts))
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "places.onnx": respelled}))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_one_bad_number_in_any_array_is_refused(bundle, value):
+    arrays = unpack_arrays(bundle.parts["places.npz"])
+    for name, array in arrays.items():
+        spoiled = array.copy()
+        spoiled.flat[-1] = value
+        parts = {**bundle.parts, "places.npz": pack_arrays({**arrays, name: spoiled})}
+        with pytest.raises(HereaboutsError, match="damaged"):
+            Recogniser(Bundle(bundle.manifest, parts))
+
+
+@given(st.integers(0, 127), st.binary(min_size=1, max_size=3))
+@settings(max_examples=300)
+def test_a_damaged_array_header_is_refused_or_gives_an_array(at, junk):
+    np.save(array := io.BytesIO(), np.arange(6.0).reshape(2, 3))
+    content = array.getvalue()
+    with zipfile.ZipFile(part := io.BytesIO(), "w") as archive:
+        archive.writestr("a.npy", content[:at] + junk + content[at + len(junk) :])
+    try:
+        assert unpack_arrays(part.getvalue(), {"a": (2, 3)})["a"].shape == (2, 3)
+    except HereaboutsError as error:
+        assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_part_that_understates_its_size_takes_no_more_memory(tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "b.zip", "w", method) as archive:
+        archive.writestr("manifest.json", bytes(8 * 2**20))
+        archive.getinfo("manifest.json").file_size = 100
+    tracemalloc.start()
+    with pytest.raises(HereaboutsError, match="damaged"):
+        read_bundle(tmp_path / "b.zip")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_a_bundle_too_large_to_read_is_not_written(bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr(bundles, "MAX_UNPACKED_BYTES", 2**20)
+    with pytest.raises(HereaboutsError, match="limit of 1 MB"):
+        write_bundle(bundle, tmp_path / "b.zip")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bundle_names_no_path(demo):
+    with zipfile.ZipFile(demo / "home.zip") as archive:
+        assert not any(b"clips" in archive.read(name) for name in archive.namelist())
 
 
 def test_a_pickle_in_a_bundle_is_not_loaded(bundle):

@@ -1,12 +1,17 @@
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
+from hereabouts.export.enrol.analyse import VIEWS
 from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.enrol.store import StoredViews
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.home import read_home
 from hereabouts.export.network.graph import unpack_graph
@@ -15,12 +20,12 @@ from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.places.features import GROUPS, Features
 from hereabouts.models.places.reader import place_parts
 from hereabouts.models.recogniser import Recogniser
-from tests.places.conftest import command, write_video
+from tests.places.conftest import command, snapshot, write_video
 
 
 def enrolled(folder):
-    enrolment = enrol(folder / "clips", folder / "home", fov_deg=160)
-    export_bundle(folder / "home", folder / "home.zip")
+    enrolment = enrol(f"{folder}/clips", f"{folder}/home", fov_deg=160)
+    export_bundle(f"{folder}/home", f"{folder}/home.zip")
     return enrolment, read_bundle(folder / "home.zip")
 
 
@@ -31,14 +36,10 @@ def place_of(bundle, images):
     return recogniser.place
 
 
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def test_mending_analyses_only_what_is_new(copy, rooms):
     (copy / "clips/study.mp4").rename(copy / "clips/Bureau café 書斎.MP4")
     write_video(copy / "clips/monday.mp4", rooms["kitchen"][:8] + rooms["elsewhere"])
-    (copy / "clips/monday.csv").write_text("start,end,place\n0,2,Kitchen\n2,6,hall\n")
+    (copy / "clips/MONDAY.CSV").write_text("start,end,place\n0,2,Kitchen\n2,6,hall\n")
     for stray in (".DS_Store", "._kitchen.mp4"):
         (copy / "clips" / stray).write_text("x")
     enrolment, bundle = enrolled(copy)
@@ -67,6 +68,7 @@ def test_one_place_from_photos_still_knows_elsewhere(tmp_path, rooms):
     _, bundle = enrolled(tmp_path)
     found = {place: place_of(bundle, images[1::3]) for place, images in rooms.items()}
     assert found == dict.fromkeys(rooms, "elsewhere") | {"study": "study"}
+    assert len(list((tmp_path / "home/analysed").iterdir())) == 2  # its decoy is kept too
 
 
 def test_fifty_unequal_classes_are_told_apart(bundle):
@@ -150,6 +152,16 @@ def test_a_clip_and_a_folder_of_one_name_are_one_place(copy):
     (copy / "clips/study").mkdir()
     (copy / "clips/kitchen.mp4").rename(copy / "clips/study/2.mp4")
     assert [clip.place for clip in find_clips(copy / "clips")] == ["living room", "study", "study"]
+
+
+@given(st.lists(st.integers(0, 3 * VIEWS - 1), min_size=1, max_size=20))
+def test_stored_views_are_those_of_the_clips_end_to_end(indices):
+    def read(key):
+        numbers = (int(key) * VIEWS + np.arange(VIEWS))[:, None]
+        return SimpleNamespace(views=Features(numbers[..., None], -numbers))
+
+    views = StoredViews(SimpleNamespace(read=read), ["0", "1", "2"])[np.array(indices)]
+    assert views.cells.ravel().tolist() == (-views.scene.ravel()).tolist() == indices
 
 
 def test_a_damaged_analysis_is_made_again_to_the_same_result(copy):

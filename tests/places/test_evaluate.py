@@ -11,6 +11,7 @@ from PIL import Image
 from sklearn.metrics import f1_score
 
 from hereabouts.export.evaluate.scores import Walk, score
+from hereabouts.export.evaluate.timeline import picture_of, timeline_figure
 from hereabouts.export.labels import Segment, read_labels, segments_of, write_labels
 from tests.places.conftest import command, write_video
 
@@ -129,6 +130,13 @@ def test_segment_times_lifelog_photos_by_exif(demo, rooms, tmp_path):
     assert read_labels(tmp_path / "day.csv") == segments_of(
         [(0, "kitchen"), (180, "study"), (540, None), (2400, "living room")], 2461
     )
+
+
+def test_a_timeline_shows_every_name_as_it_is():
+    names = ["_hall", "$5 or $6", "書斎"]
+    segments = segments_of(list(enumerate(names)), 3)
+    picture = picture_of(timeline_figure({"day": segments}, names), "svg").decode()
+    assert all(f">{name}<" in picture for name in names)
 
 
 def test_the_demo_shows_the_walk_arriving_at_a_subscriber(demo):

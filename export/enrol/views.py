@@ -1,0 +1,39 @@
+"""The features of many views at once: sampled, joined and stored."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.places.features import Features
+
+
+class Views(Protocol):
+    """The views of one class: `Features` in memory, or a stand-in that reads them from disk."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, indices: Ints, /) -> Features: ...
+
+
+def sample_views(views: Views, most: int) -> Features:
+    return views[np.random.default_rng(0).permutation(len(views))[:most]]
+
+
+def joined(parts: Sequence[Features]) -> Features:
+    cells, scenes = [part.cells for part in parts], [part.scene for part in parts]
+    return Features(np.concatenate(cells), np.concatenate(scenes))
+
+
+def as_arrays(**named: Features) -> dict[str, Floats]:
+    """Return arrays to store, at half precision, from which `from_arrays` takes each by name."""
+    return {
+        f"{name}.{field}": array.astype(np.float16, copy=False)
+        for name, features in named.items()
+        for field, array in vars(features).items()
+    }
+
+
+def from_arrays(arrays: Mapping[str, Floats], name: str) -> Features:
+    return Features(arrays[f"{name}.cells"], arrays[f"{name}.scene"])
