@@ -15,7 +15,8 @@ from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.lens import Model, radius_at
 
 _LOST_PX = 1e3  # the error of a corner that the model cannot project
-_NUDGE = 1e-6
+_NUDGE = 1e-6  # for derivatives by differences
+_MAX_STEPS, _SETTLED = 60, 1e-5  # the second is a share of the cost
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,14 @@ def poses_from_rays(views: Views, rays: Floats) -> Floats:
     rays = np.nan_to_num(rays) * views.used[..., None]
     size = views.points.std(axis=1).max(axis=1)[:, None, None]
     flat = views.points / size + (0, 0, 1)
+    # The homography that takes board points nearest to their rays is the least eigenvector.
     across = (rays**2).sum(axis=2)[..., None, None] * np.eye(3) - rays[..., None] * rays[:, :, None]
     outer = flat[..., None] * flat[:, :, None]
     normal = np.einsum("vmij,vmkl->vikjl", across, outer, optimize=True).reshape(-1, 9, 9)
     homography = np.linalg.eigh(normal)[1][..., 0].reshape(-1, 3, 3)
     ahead = np.einsum("vmi,vmi->v", rays, flat @ homography.transpose(0, 2, 1))
     homography *= np.where(ahead < 0, -1, 1)[:, None, None]
+    # Its first two columns are the board's axes, once made square and of length 1.
     left, scales, right = np.linalg.svd(homography[..., :2] / size, full_matrices=False)
     x, y = np.moveaxis(left @ right, -1, 0)
     shift = homography[..., 2] / (scales.mean(axis=1, keepdims=True) + 1e-12)
@@ -118,7 +121,7 @@ _PLAIN = Goal()
 def adjust(estimate: Estimate, views: Views, goal: Goal = _PLAIN) -> Estimate:
     """Run Levenberg-Marquardt to convergence."""
     cost, damping = goal.cost(estimate, views), 1e-6
-    for _ in range(60):
+    for _ in range(_MAX_STEPS):
         normal = _normal_equations(estimate, views, goal)
         while damping < 1e6:
             trial = _step(estimate, normal, damping)
@@ -128,7 +131,7 @@ def adjust(estimate: Estimate, views: Views, goal: Goal = _PLAIN) -> Estimate:
         else:
             break
         estimate, gain, cost, damping = trial, cost - lower, lower, damping / 10
-        if gain <= 1e-5 * cost:
+        if gain <= _SETTLED * cost:
             break
     return estimate
 
@@ -176,6 +179,5 @@ def _step(estimate: Estimate, normal: Floats, damping: float) -> Estimate:
     poses = estimate.camera_from_board.copy()
     poses[..., :3] = Rotation.from_rotvec(pose_steps[:, :3]).as_matrix() @ poses[..., :3]
     poses[..., 3] += pose_steps[:, 3:]
-    return Estimate(
-        estimate.model, estimate.intrinsics + (lens_step if len(lens_step) else 0), poses
-    )
+    intrinsics = estimate.intrinsics + lens_step if len(lens_step) else estimate.intrinsics
+    return Estimate(estimate.model, intrinsics, poses)

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.arrays import Bools, Floats, Image, Size
 from hereabouts.models.lens import Circle
 
 _WORKING_PX = 360
 _SPOKES = 360
 _RIM_TOLERANCE = 0.012  # of the radius
 _BLACK_BELOW = 48  # grey levels; lens flare and video range lift the dead area this far
+# The lowest level comes last: it finds the rim in a dim room, but follows flare in a lit one.
+_LEVELS = (6, 12, 24, 40, 2)
 
 
 def shrunk(frame: Image) -> Image:
@@ -38,9 +40,10 @@ def find_circle(frames: Iterable[Image], size: Size | None = None) -> Circle | N
     lit = cv2.medianBlur(lit, 3)
     scale = lit.shape[1] / size[0]
     black = float(np.percentile(lit, 0.5))
-    # The lowest level comes last: it finds the rim in a dim room, but follows flare in a lit one.
-    for level in black + np.array([6, 12, 24, 40, 2]):
-        if black < _BLACK_BELOW and (circle := _rim_at(lit, level)):
+    if black >= _BLACK_BELOW:
+        return None
+    for above_black in _LEVELS:
+        if circle := _rim_at(lit, black + above_black):
             x, y, radius = circle
             return (x + 0.5) / scale - 0.5, (y + 0.5) / scale - 0.5, radius / scale
     return None
@@ -58,14 +61,15 @@ def _rim_at(lit: Image, level: float) -> Circle | None:
         return None
     on_rim = points[_on(points, np.array(circle))] - (x, y)
     quadrants = np.bincount(2 * (on_rim[:, 0] > 0) + (on_rim[:, 1] > 0), minlength=4)
-    if len(on_rim) < 0.6 * len(points) or (quadrants >= 3).sum() < 3:
+    is_round = len(on_rim) >= 0.6 * len(points) and (quadrants >= 3).sum() >= 3
+    if not is_round:
         return None
     rows, columns = np.indices(lit.shape)
-    out = np.hypot(columns - x, rows - y) / radius
-    dead, edge, within = (
-        lit[(out > low) & (out < high)] for low, high in [(1.03, 9), (0.93, 0.97), (0.7, 0.85)]
-    )
-    if dead.size < 0.002 * lit.size or np.mean(dead > level) > 0.1:
+    radii = np.hypot(columns - x, rows - y) / radius
+    dead = lit[radii > 1.03]
+    edge, within = lit[(radii > 0.93) & (radii < 0.97)], lit[(radii > 0.7) & (radii < 0.85)]
+    is_dark_outside = dead.size >= 0.002 * lit.size and np.mean(dead > level) <= 0.1
+    if not is_dark_outside:
         return None
     # Vignetting and a torch's beam fade slowly; a rim is a step.
     floor = np.median(dead)
@@ -95,12 +99,14 @@ def _through(points: Floats) -> Floats:
     return fit
 
 
-def _on(points: Floats, circles: Floats) -> Floats:
+def _on(points: Floats, circles: Floats) -> Bools:
+    """Tell which of (K, 2) points lie on each of (..., 3) circles."""
     distance = np.linalg.norm(points - circles[..., None, :2], axis=-1)
     return np.abs(distance - circles[..., 2:]) < _RIM_TOLERANCE * circles[..., 2:]
 
 
 def _consensus(points: Floats) -> Circle:
+    """Return the circle that most points lie on, by random sampling."""
     triples = np.random.default_rng(0).integers(len(points), size=(300, 3))
     agreeing = _on(points, _through(points[triples]))
     x, y, radius = _through(points[agreeing[agreeing.sum(axis=1).argmax()]]).tolist()

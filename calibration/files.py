@@ -37,7 +37,7 @@ _UNEQUAL_FOCALS = 3  # times; an anamorphic lens squeezes by 2 at most
 _LOST_TO_TURN, _LOST_IN_ALL = 0.2, 0.9  # of the picture
 
 
-def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
+def read_lens(path: Path | str, frame_size: Size | None = None) -> Lens:
     """Read our own lens file or another tool's.
 
     Given `frame_size`, the lens is rescaled to those frames, another crop is refused, and a file
@@ -45,7 +45,7 @@ def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
     """
     notes: list[str] = []
     try:
-        tree = load(path)
+        tree = load(Path(path))
         with np.errstate(all="ignore"):
             if "focal_px" in tree:
                 lens = _own(tree)
@@ -59,7 +59,7 @@ def read_lens(path: Path, frame_size: Size | None = None) -> Lens:
         raise HereaboutsError(f"{path}: is not a valid lens ({error}). Mend it.") from error
     for note in notes:
         log.warning("%s: %s", path, note)
-    if frame_size is None or frame_size == lens.image_size:
+    if frame_size is None or tuple(frame_size) == lens.image_size:
         return lens
     check_size(frame_size, f"The size asked of {path}")
     if not lens.fits(frame_size):
@@ -115,8 +115,9 @@ def form_for(path: Path, form: Form | None = None) -> Form:
     return form or forms[0]
 
 
-def write_lens(lens: Lens, path: Path, form: Form | None = None) -> None:
+def write_lens(lens: Lens, path: Path | str, form: Form | None = None) -> None:
     """Write our own form to .json and OpenCV's to .yaml or .xml, unless `form` says otherwise."""
+    path = Path(path)
     form = form_for(path, form)
     if form == "hereabouts":
         text = json.dumps({"format_version": FORMAT_VERSION, **msgspec.to_builtins(lens)}, indent=2)

@@ -22,6 +22,10 @@ from hereabouts.models.lens import Circle, Lens, Model
 _FOLDS = 4
 # A model with more coefficients must predict held-out views better by this share.
 _WORTHWHILE = 0.005
+_CLOSE = 1.2  # times the least error; models further off are not cross-validated
+_BAD_CORNER, _BAD_VIEW = 8, 4  # times the median error of its view, and of all views
+_MAX_FOCAL_DOUBT = 0.02
+_MIN_SPREAD = 0.4  # of the way from the centre to the picture's edge
 # Each model with its starting coefficients, simplest first.
 _CANDIDATES: list[tuple[Model, tuple[float, ...]]] = [
     ("equidistant", ()),
@@ -57,13 +61,14 @@ def fit_lens(found: Sequence[Corners], size: Size, circle: Circle | None = None)
     _check(estimate, views, frame)
     fits = [_fitted(model, start, estimate, views, frame) for model, start in _CANDIDATES]
     sound = [(fit, goal) for fit, goal in fits if not _lens(fit, frame).turns_back]
-    least = min([views.rms(fit.errors(views)) for fit, _ in sound], default=np.inf)
-    if least > min(tolerable_rms_px(size), 1.5 * float(views.rms(estimate.errors(views))) + 0.05):
+    misses = [float(views.rms(fit.errors(views))) for fit, _ in sound]
+    least, flexible = min(misses, default=np.inf), float(views.rms(estimate.errors(views)))
+    if least > min(tolerable_rms_px(size), 1.5 * flexible + 0.05):
         raise FitError(
             "every lens that fits these views turns back inside the image. Add views with the "
             "board at the edges and corners of the picture."
         )
-    close = [(fit, goal) for fit, goal in sound if views.rms(fit.errors(views)) <= 1.2 * least]
+    close = [pair for pair, miss in zip(sound, misses, strict=True) if miss <= _CLOSE * least]
     scores = np.array([_held_out(fit, views, goal) for fit, goal in close])
     simplest = int(np.argmax(scores <= (1 + _WORTHWHILE) * scores.min()))
     best = close[simplest][0]
@@ -101,7 +106,7 @@ def _first_estimate(views: Views, frame: Lens) -> Estimate:
 
     focals = np.geomspace(min(frame.image_size) / 5, 4 * max(frame.image_size), 24)
     estimate = min(map(guess, focals), key=lambda e: np.median(views.rms(e.errors(views), axis=1)))
-    for _ in range(2):
+    for _ in range(2):  # each round frees one more coefficient
         estimate = _reposed(adjust(estimate, views, _robust(estimate, views)), views, frame)
         estimate = replace(estimate, intrinsics=np.append(estimate.intrinsics, 0))
     return estimate
@@ -128,10 +133,10 @@ def _without_outliers(
     estimate = adjust(estimate, views, _robust(estimate, views))
     errors = estimate.errors(views)
     lengths = np.where(views.used, np.linalg.norm(errors, axis=2), np.nan)
-    limit = np.maximum(8 * np.nanmedian(lengths, axis=1, keepdims=True), tolerable_rms_px(size))
-    views = replace(views, used=lengths < limit)
+    usual = np.nanmedian(lengths, axis=1, keepdims=True)
+    views = replace(views, used=lengths < np.maximum(_BAD_CORNER * usual, tolerable_rms_px(size)))
     view_rms = views.rms(errors, axis=1)
-    kept = view_rms < max(4 * np.median(view_rms), tolerable_rms_px(size))
+    kept = view_rms < max(_BAD_VIEW * np.median(view_rms), tolerable_rms_px(size))
     kept &= views.used.sum(axis=1) >= MIN_CORNERS * 0.75
     if kept.sum() < MIN_VIEWS:
         raise FitError(
@@ -151,14 +156,14 @@ def _check(estimate: Estimate, views: Views, frame: Lens) -> None:
             "camera, and turn off stabilisation, zoom and autofocus."
         )
     # A bent board or a rolling shutter errs alike over a whole view, which more corners don't cure.
-    if focal_uncertainty(estimate, views) * max(rms, 0.1) > 0.02:
+    if focal_uncertainty(estimate, views) * max(rms, 0.1) > _MAX_FOCAL_DOUBT:
         raise FitError(
             "these views leave the focal length uncertain. Come closer, and tilt the board by "
             "30 to 45 degrees in different directions."
         )
     lens = _lens(estimate, frame)
     seen = np.linalg.norm((views.pixels[views.used] - lens.centre_px) / lens.focal_px, axis=1)
-    if seen.max() < 0.4 * lens.rim_radius:
+    if seen.max() < _MIN_SPREAD * lens.rim_radius:
         raise FitError(
             "the board stays near the middle of the picture, which says little about a wide "
             "lens. Add views with the board at the edges and corners."
@@ -169,20 +174,24 @@ def _fitted(
     model: Model, start: tuple[float, ...], estimate: Estimate, views: Views, frame: Lens
 ) -> tuple[Estimate, Goal]:
     """Fit one model. If it turns back where no corner was seen, pull it onward there."""
-    points = estimate.points(views)[views.used]
-    angles = np.arctan2(np.hypot(points[:, 0], points[:, 1]), points[:, 2])
-    free = replace(estimate, model=model, intrinsics=np.append(estimate.intrinsics[:4], start))
-    if model == "kannala_brandt" or views.rms(free.errors(views)) < 0.1 * max(frame.image_size):
-        free = adjust(free, views)
-    fit, goal, lens = free, Goal(), _lens(free, frame)
+    fit = replace(estimate, model=model, intrinsics=np.append(estimate.intrinsics[:4], start))
+    hopeful = views.rms(fit.errors(views)) < 0.1 * max(frame.image_size)
+    if model == "kannala_brandt" or hopeful:
+        fit = adjust(fit, views)
+    goal = Goal()
     if model == "kannala_brandt" and len(start) > 1:
+        # Carry the curve straight on from the outer corners to the rim, and pull ever harder.
+        points = estimate.points(views)[views.used]
+        angles = np.arctan2(np.hypot(points[:, 0], points[:, 1]), points[:, 2])
         inner, outer = np.percentile(angles, [70, 98])
-        low, high = free.radius_at(np.array([inner, outer]))
-        at_rim = min(outer + (lens.rim_radius - high) * (outer - inner) / (high - low), np.pi)
+        low, high = fit.radius_at(np.array([inner, outer]))
+        rim = _lens(fit, frame).rim_radius
+        at_rim = min(outer + (rim - high) * (outer - inner) / (high - low), np.pi)
         for weight in np.geomspace(1, 1e4, 9):
-            if _lens(fit, frame).turns_back:
-                goal = Goal(anchor=(at_rim, 1.02 * lens.rim_radius, weight))
-                fit = adjust(fit, views, goal)
+            if not _lens(fit, frame).turns_back:
+                break
+            goal = Goal(anchor=(at_rim, 1.02 * rim, weight))
+            fit = adjust(fit, views, goal)
     return fit, goal
 
 

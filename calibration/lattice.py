@@ -34,12 +34,14 @@ def _links(grey: Floats, saddles: Saddles) -> Ints:
     arriving = -np.einsum("nkx,nkex->nke", along, edges[near])
     out, back = leaving.argmax(axis=2), arriving.argmax(axis=2)
     aligned = np.minimum(leaving.max(axis=2), arriving.max(axis=2)) > _MIN_ALIGNMENT
+    # Light lies on opposite hands at the two ends of an edge, so one number is odd.
     pairs = np.nonzero(aligned & ((out + back) % 2 == 1) & (lengths > 3))
     start, end = 4 * pairs[0] + out[pairs], 4 * near[pairs] + back[pairs]
     real = _is_edge(grey, saddles, start, end)
     start, nearest = np.unique(start[real], return_index=True)
     links = np.full(4 * count, -1)
     links[start] = end[real][nearest]
+    # Keep those whose ends chose each other.
     return np.where(links[links] == np.arange(4 * count), links, -1)
 
 

@@ -1,6 +1,5 @@
 """Say and show how a calibration went, and where more views are needed."""
 
-from collections import defaultdict
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from scipy.spatial import KDTree
 
-from hereabouts.calibration.calibrate import Calibration
+from hereabouts.calibration.calibrate import Calibration, dropped_lines
 from hereabouts.calibration.fit import Fit
 from hereabouts.models.arrays import Bools
 from hereabouts.models.files import replacing
@@ -20,18 +19,15 @@ _NINTHS = [
     ["left", "middle", "right"],
     ["bottom left", "bottom", "bottom right"],
 ]
-_MAX_NAMES = 12
+_BARE_NINTH = 0.25  # with this share uncovered, a ninth of the picture wants more views
+_MAP_PX = 192
 
 
 def summary(calibration: Calibration) -> list[str]:
     """Return lines for the user: what was dropped, the fit, and advice."""
     fit, (long, short) = calibration.fit, calibration.board
-    by_reason = defaultdict(list)
-    for name, reason in calibration.dropped.items():
-        by_reason[reason].append(name)
-    lines = [f"Dropped {_some(names)}: {reason}." for reason, names in by_reason.items()]
     return [
-        *lines,
+        *dropped_lines(calibration.dropped),
         f"Used {len(calibration.used)} views of a board with {long}x{short} inner corners.",
         f"{fit.lens.describe()}.",
         f"Error {fit.lens.rms_px:.3f} px; {fit.held_out_px:.3f} px on views held out of the fit.",
@@ -39,29 +35,24 @@ def summary(calibration: Calibration) -> list[str]:
     ]
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _MAX_NAMES
-    return ", ".join(names[:_MAX_NAMES]) + (f" and {more} more" if more > 0 else "")
-
-
 def _coverage(fit: Fit) -> tuple[Bools, Bools]:
     """Return coarse maps of where the lens sees, and where it does but no corner was near."""
     width, height = fit.lens.image_size
-    coarse = fit.lens.resized((192, max(192 * height // width, 3)))
+    coarse = fit.lens.resized((_MAP_PX, max(_MAP_PX * height // width, 3)))
     pixels = (coarse.grid() + 0.5) * np.divide((width, height), coarse.image_size) - 0.5
     live = coarse.mask()
     rows, columns = np.nonzero(live)
-    diagonal = np.hypot(np.ptp(rows), np.ptp(columns)) * width / 192
+    diagonal = np.hypot(np.ptp(rows), np.ptp(columns)) * width / _MAP_PX
     return live, live & (KDTree(fit.pixels).query(pixels)[0] > _NEAR * diagonal)
 
 
 def _advice(live: Bools, bare: Bools) -> str:
     rows, columns = (np.array_split(np.flatnonzero(live.any(axis=a)), 3) for a in (1, 0))
-    wanting = [
-        _NINTHS[row][column]
-        for row, column in product(range(3), repeat=2)
-        if bare[area := np.ix_(rows[row], columns[column])].sum() > 0.25 * live[area].sum()
-    ]
+    wanting = []
+    for row, column in product(range(3), repeat=2):
+        area = np.ix_(rows[row], columns[column])
+        if bare[area].sum() > _BARE_NINTH * live[area].sum():
+            wanting.append(_NINTHS[row][column])
     covered = f"The views cover {1 - bare.sum() / live.sum():.0%} of the picture"
     return covered + (f"; add some at the {', '.join(wanting)}." if wanting else ".")
 

@@ -30,6 +30,7 @@ def find_saddles(grey: Floats) -> Saddles:
     """Return the saddles of a float32 image around which brightness is point-symmetric."""
     pixels = _candidates(cv2.GaussianBlur(grey, (0, 0), 1.3))
     ring = sample(grey, pixels[:, None] + _RING_PX * heading(_RING_TURNS))
+    # At a saddle, opposite halves of a ring around it match: it is all even and no odd.
     first, second = np.split(ring, 2, axis=1)
     even, odd = (first + second) / 2, (first - second) / 2
     low, high = even.min(axis=1), even.max(axis=1)
@@ -51,11 +52,11 @@ def _candidates(smooth: Floats) -> Floats:
     xx, xy, yy = (cv2.Sobel(smooth, -1, *order, scale=0.25) for order in [(2, 0), (1, 1), (0, 2)])
     strength = xy * xy - xx * yy
     peaks = (strength >= cv2.dilate(strength, np.ones((5, 5), np.uint8))) & (strength > 0.05)
-    rows, columns = np.nonzero(peaks[3:-3, 3:-3])
-    rows, columns = rows + 3, columns + 3
+    rows, columns = np.add(np.nonzero(peaks[3:-3, 3:-3]), 3)
     at = rows, columns
     dx = (smooth[rows, columns + 1] - smooth[rows, columns - 1]) / 2
     dy = (smooth[rows + 1, columns] - smooth[rows - 1, columns]) / 2
+    # One step of Newton's method, to where the gradient is zero.
     step = np.column_stack([yy[at] * dx - xy[at] * dy, xx[at] * dy - xy[at] * dx])
     step /= strength[at][:, None]
     # A thin line is point-symmetric too, but curves far more across itself than along.

@@ -14,7 +14,8 @@ from benchmarks.lenses.boards import LENS_200, BoardCamera, poses, worst_error_d
 from hereabouts.calibration.calibrate import calibrate
 from hereabouts.calibration.corners import Corners, find_corners
 from hereabouts.calibration.fit import fit_lens
-from hereabouts.calibration.shots import open_shots
+from hereabouts.device.sources.kinds import is_photo, listing
+from hereabouts.device.sources.photos import read_photo
 from hereabouts.models.arrays import Image, Size
 
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
@@ -59,7 +60,8 @@ def compare(folder: Path) -> None:
     start = time.process_time()
     result = calibrate(folder)
     seconds, lens = time.process_time() - start, result.fit.lens
-    greys = [shot.grey for shot in open_shots(folder)[0] if shot.grey is not None]
+    photos = (read_photo(path, upright=False) for path in filter(is_photo, listing(folder)))
+    greys = [cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) for photo in photos]
     ours = [found for grey in greys if (found := find_corners(grey))]
     theirs = [found for grey in greys if (found := opencv_corners(grey, result.board))]
     on_theirs = fit_lens(theirs, lens.image_size, lens.circle_px)

@@ -12,10 +12,13 @@ from msgspec import structs
 
 from benchmarks.lenses.boards import BOARD, LENS_200, BoardCamera, poses, worst_error_deg
 from hereabouts.calibration.calibrate import calibrate
+from hereabouts.calibration.circle import shrunk
 from hereabouts.calibration.corners import Corners, find_corners
 from hereabouts.calibration.files import read_lens
 from hereabouts.calibration.fit import FitError, fit_lens
+from hereabouts.calibration.shots import search
 from hereabouts.cli.main import main
+from hereabouts.device.sources.photos import read_photo
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 
@@ -180,6 +183,17 @@ def test_photos_are_all_turned_as_most_are_tagged(greys, tmp_path):
     assert result.fit.lens.centre_px == pytest.approx((359 - 177, 243), abs=0.5)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "orientation"), [*(("jpg", tag) for tag in range(1, 9)), ("png", 6), ("tif", 6)]
+)
+def test_a_photo_is_searched_as_enrolment_would_see_it(greys, tmp_path, suffix, orientation):
+    exif = PIL.Image.Exif()
+    exif[274] = orientation
+    PIL.Image.fromarray(greys[3]).save(path := tmp_path / f"a.{suffix}", exif=exif)
+    (shot,) = search(tmp_path).shots.values()
+    assert np.array_equal(shot.glimpse, shrunk(read_photo(path)))
+
+
 def test_a_video_gives_one_sharp_view_of_each_position(greys, tmp_path):
     video = cv2.VideoWriter(
         str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 3, WIDE.image_size, False
@@ -197,10 +211,12 @@ def test_a_video_gives_one_sharp_view_of_each_position(greys, tmp_path):
 def test_a_refusal_leaves_the_old_lens(photos, tmp_path):
     for photo in sorted(photos.iterdir())[1:]:
         shutil.copy(photos / "0.JPG", photo)
+    (photos / "empty.jpg").touch()
     (tmp_path / "lens.json").write_text("old")
     result = run("calibrate", photos, "-o", tmp_path / "lens.json")
     assert result.exit_code == 1
     assert "only 1 of the 4 different positions" in result.output
+    assert "empty.jpg: damaged" in result.output
     assert (tmp_path / "lens.json").read_text() == "old"
 
 
