@@ -24,18 +24,6 @@ _EXTRA_FOR = {
 
 
 class _Commands(click.Group):
-    """Commands import their libraries inside their bodies, which keeps `--help` quick."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        names = (module.name for module in pkgutil.iter_modules(commands.__path__))
-        return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        name = cmd_name.replace("-", "_")
-        return getattr(importlib.import_module(f"{commands.__name__}.{name}"), name)
-
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -66,3 +54,9 @@ def main() -> None:
     log = logging.getLogger("hereabouts")
     log.handlers[:] = [handler]
     log.setLevel(logging.INFO)
+
+
+# Each command imports its libraries inside its body, which keeps this, and so `--help`, quick.
+for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
+    if not name.startswith("_"):
+        main.add_command(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
