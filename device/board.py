@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-# A Pi throttles itself at 80 °C, which is too late for something worn.
-WARM_C, HOT_C = 65, 75
-
 
 @dataclass(frozen=True)
 class Board:
@@ -25,11 +22,6 @@ class Board:
             if _read(monitor / "name") == "rpi_volt":
                 return _read(monitor / "in0_lcrit_alarm") == "1"
         return None
-
-
-def heat(temperature_c: int | None) -> float:
-    """Return 0 up to WARM_C, rising to 1 at HOT_C."""
-    return min(max(((temperature_c or 0) - WARM_C) / (HOT_C - WARM_C), 0), 1)
 
 
 def _read(path: Path) -> str | None:

@@ -11,13 +11,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from hereabouts.device.board import WARM_C, Board
+from hereabouts.device.board import Board
+from hereabouts.device.pace import WARM_C
 from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from hereabouts.models.errors import HereaboutsError
 
 if TYPE_CHECKING:
-    from hereabouts.device.observer import Observer, View
+    from hereabouts.device.observer import Observer, SourceView
 
 _SPARE_MB = 50
 _SUSTAINABLE_SHARE = 0.7  # of one core's time; capture and a warm board take the rest
@@ -37,7 +38,7 @@ class _Skipped(Exception):
 class Doctor:
     def __init__(self, settings: Settings, board: Board) -> None:
         self._settings, self._board = settings, board
-        self._view: View | None = None
+        self._view: SourceView | None = None
         self._observer: Observer | None = None
 
     def examine(self) -> Iterator[Finding]:
@@ -74,29 +75,23 @@ class Doctor:
         return f"{numpy.__version__}, with OpenCV {cv2.__version__} on Python {python}"
 
     def _camera(self) -> str:
-        from hereabouts.device.observer import View
+        from hereabouts.device.observer import SourceView
         from hereabouts.device.record import borrowed_camera
 
         if Pause(self._settings.state_dir).is_on():
             raise _Skipped("Paused. To lift that, run: hereabouts resume")
         with borrowed_camera(self._settings, self._settings.fps) as (feed, frames):
             width, height = next(frames).size
-            self._view = View(feed.name, (width, height), feed.note)
+            self._view = SourceView(feed.name, (width, height), feed.note)
         return f"{feed.note or feed.name}, {width}x{height}"
 
     def _bundle(self) -> str:
         from hereabouts.device.observer import Observer
         from hereabouts.models.bundle import read_bundle
-        from hereabouts.models.recogniser import Recogniser
 
         if not (path := self._settings.bundle):
             raise _Skipped("None is named. Give its path, or set `bundle`.")
-        self._observer = Observer(
-            path,
-            read_bundle(path),
-            self._settings,
-            lambda bundle, private: Recogniser(bundle, self._settings.threads, private, live=True),
-        )
+        self._observer = Observer(path, read_bundle(path), self._settings, live=True)
         if self._view:
             self._observer.check(self._view)
         return f"{path}, with {', '.join(self._observer.manifest.places)}"

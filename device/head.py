@@ -18,17 +18,19 @@ _SWAY_RAD = math.radians(0.3)  # a camera on a table reads a sixth of this
 _TURN_RAD = math.radians(3)
 # One knock on the table, or a lamp switched on, is not a head.
 _SWAYS, _AMONG_LOOKS = 3, 20
-_DARK_LEVEL = 12
+_DARK_LEVEL = 12  # of 255
 _SAME_VIEW, _ANOTHER_VIEW = 0.06, 0.12  # as `_change` measures
 _SURELY_WORN_S = 5.0  # after a sway
 
 
 class Head:
+    """Compares glimpses with an earlier one, the anchor. A worn head sways; a busy one turns."""
+
     def __init__(self, lens: Lens, unworn_after_s: float) -> None:
         self._meter = MotionMeter(lens)
         self._unworn_after_s = unworn_after_s
         self._swayed: deque[bool] = deque(maxlen=_AMONG_LOOKS)
-        self._anchor: Frame | None = None  # a glimpse
+        self._anchor: Frame | None = None
         self._looked_s = -math.inf
         self._since_sway_s = self._since_turn_s = 0.0
 
@@ -55,9 +57,10 @@ class Head:
         if self.still and change < _SAME_VIEW and self._since_sway_s < _SURELY_WORN_S:
             self._anchor = anchor  # there is nothing to learn, and measuring is the costly part
             return
-        # Where nothing can be followed, the view is either blank or another altogether.
-        turn = self._meter.turn(anchor.image, glimpse.image)
-        angle_rad = turn.angle_rad if turn else math.pi * (change > _ANOTHER_VIEW)
+        if turn := self._meter.turn(anchor.image, glimpse.image):
+            angle_rad = turn.angle_rad
+        else:  # nothing can be followed: the view is either another altogether, or blank
+            angle_rad = math.pi if change > _ANOTHER_VIEW else 0
         swayed = angle_rad > _SWAY_RAD
         self._swayed.append(swayed)
         if swayed and sum(self._swayed) >= _SWAYS:

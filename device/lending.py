@@ -22,6 +22,7 @@ class Lending:
         return _locked(self._in_use, exclusive=False, wait_s=1)
 
     def is_wanted(self) -> bool:
+        """Tell whether another process is borrowing the camera."""
         with _locked(self._wanted, exclusive=False) as free:
             return not free
 
@@ -45,24 +46,27 @@ class Lending:
 @contextmanager
 def _locked(path: Path, exclusive: bool, wait_s: float = 0) -> Iterator[bool]:
     """Hold a lock if it can be had; yield False only if another process stands in the way."""
-    free = True
     with ExitStack() as stack:
-        if sys.platform != "win32":  # which has no service to borrow from
-            import fcntl
-
+        free = True
+        with suppress(OSError):  # a folder that cannot be written must not stop the camera
+            flags = os.O_RDONLY
+            if wait_s:  # a mere look creates nothing
+                path.parent.mkdir(parents=True, exist_ok=True)
+                flags |= os.O_CREAT
+            descriptor = os.open(path, flags, 0o664)
+            stack.callback(os.close, descriptor)  # which unlocks
             deadline_s = time.monotonic() + wait_s
-            with suppress(OSError):  # a folder that cannot be written must not stop the camera
-                if wait_s:
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                descriptor = os.open(path, os.O_RDONLY | (os.O_CREAT if wait_s else 0), 0o664)
-                stack.callback(os.close, descriptor)
-                kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
-                while True:
-                    with suppress(BlockingIOError):
-                        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-                        break
-                    if time.monotonic() >= deadline_s:
-                        free = False
-                        break
-                    time.sleep(0.02)
+            while not (free := _try_lock(descriptor, exclusive)) and time.monotonic() < deadline_s:
+                time.sleep(0.02)
         yield free
+
+
+def _try_lock(descriptor: int, exclusive: bool) -> bool:
+    if sys.platform != "win32":  # which has no service to borrow from
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH))
+        except BlockingIOError:
+            return False
+    return True

@@ -1,32 +1,33 @@
 """The loop: frames in, events out, and MQTT kept true. This is what `hereabouts run` does."""
 
 import logging
-import time
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections.abc import Generator
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
+from typing import TYPE_CHECKING
 
 import cv2
 
 from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
+from hereabouts.device.diagnostics import Meter
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
-from hereabouts.device.observer import Observer, Step, View
+from hereabouts.device.observer import MakeRecogniser, Observer, SourceView
 from hereabouts.device.pause import Pause
-from hereabouts.device.settings import Settings, is_live, source_of
+from hereabouts.device.settings import Settings, checked, is_live, source_of
 from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.recording import Recording, open_recording
-from hereabouts.device.status import Diagnostics, Status
+from hereabouts.device.status import Status, Step
 from hereabouts.device.systemd import Watchdog
-from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
 from hereabouts.models.recogniser import Recogniser
 
-DIAGNOSTICS_EVERY_S = 60
+if TYPE_CHECKING:
+    from hereabouts.device.mqtt.publisher import Publisher
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Parts:
     """What the loop is built from; pass others for a camera or a model of your own."""
 
     open_camera: OpenCamera = open_camera
-    make_recogniser: Callable[[Bundle, int, frozenset[str], bool], Recogniser] = Recogniser
+    make_recogniser: MakeRecogniser = Recogniser
     board: Board = field(default_factory=Board)
 
 
@@ -57,45 +58,33 @@ def steps(
     `replay` treats a file as a camera. A `service` waits for its bundle and its camera, where
     otherwise their absence is an error.
     """
+    settings, parts = checked(settings), parts or Parts()
     if settings.bundle is None:
         raise HereaboutsError("No bundle is named. Give its path, or set `bundle` in the settings.")
-    parts, source = parts or Parts(), source_of(settings)
-    live = replay or is_live(source)
     cv2.setNumThreads(settings.threads)
-    shelf = Shelf(
-        Path(settings.bundle),
-        settings,
-        lambda bundle, private: parts.make_recogniser(bundle, settings.threads, private, live),
-        service and live,
-    )
-    pause, meter, watchdog = Pause(settings.state_dir), _Meter(parts.board), Watchdog()
+    live = replay or is_live(source_of(settings))
+    observe = partial(Observer, settings=settings, live=live, make_recogniser=parts.make_recogniser)
+    shelf = Shelf(settings.bundle, observe, settings.state_dir if service and live else None)
     if live:
+        pause = Pause(settings.state_dir)
         feed = Feed(settings, parts.open_camera, patient=service)
         turns = live_steps(settings, shelf, feed, pause, parts.board)
     else:
-        assert shelf.observer
-        turns = _recorded_steps(open_recording(Path(source)), shelf.observer, settings.fps)
-    with ExitStack() as stack:
-        stack.enter_context(closing(turns))
-        publisher = None
-        if settings.mqtt:
-            from hereabouts.device.mqtt.publisher import Publisher  # paho is slow to import
+        assert shelf.observer  # only a service goes on without one
+        pause, recording = None, open_recording(source_of(settings))
+        shelf.observer.check(SourceView(str(recording.path), recording.size, recording.note))
+        turns = _recorded_steps(recording, shelf.observer, settings.fps)
 
-            # A file has no camera to pause.
-            on_pause = pause.set_remotely if live else lambda _: None
-            manifest = shelf.observer.manifest if shelf.observer else None
-            first = Status(manifest, paused=live and pause.is_on())  # may go out before any turn
-            publisher = stack.enter_context(Publisher(settings, on_pause, first))
-            if not live:  # or the file could end before the broker answers
-                publisher.link.await_first_attempt()
+    meter, watchdog = Meter(parts.board), Watchdog()
+    with closing(turns), _publisher(settings, shelf, pause) as publisher:
         for step in turns:
             if publisher:
                 publisher.update(step.status, step.events)
-                diagnostics = meter.read(shelf.observer)
+                diagnostics = step.recogniser and meter.read(step.recogniser)
                 if diagnostics and not step.status.private:
                     publisher.diagnose(diagnostics)
-            if step.events and step.status.place is None and shelf.observer:
-                _say_why(step, shelf.observer)
+            if step.events and step.status.place is None:
+                _say_why_no_place(step)
             watchdog.feed(_summary(step.status))
             yield step
 
@@ -103,48 +92,38 @@ def steps(
 def _recorded_steps(
     recording: Recording, observer: Observer, fps: float
 ) -> Generator[Step, None, None]:
-    observer.check(View(str(recording.path), recording.size, recording.note))
-
-    def turns() -> Generator[Step, None, None]:
-        for frame in recording.frames(fps):
-            if frame.size != recording.size:
-                observer.check(View(recording.where(frame.t), frame.size, None))
-            yield observer.see(frame)
-
-    return turns()
+    for frame in recording.frames(fps):
+        if frame.size != recording.size:  # photos can differ
+            observer.check(SourceView(recording.where(frame.t), frame.size, None))
+        yield observer.see(frame)
 
 
-def _say_why(step: Step, observer: Observer) -> None:
+def _publisher(
+    settings: Settings, shelf: Shelf, pause: Pause | None
+) -> AbstractContextManager["Publisher | None"]:
+    """A run on a file has no `pause`, and waits for the broker, or it could end before that."""
+    if not settings.mqtt:
+        return nullcontext()
+    from hereabouts.device.mqtt.publisher import Publisher  # paho is slow to import
+
+    manifest = shelf.observer.manifest if shelf.observer else None
+    if pause is None:
+        return Publisher(settings, lambda on: None, Status(manifest), await_broker=True)
+    # The broker may answer before the loop's first turn, and must hear of a pause even then.
+    return Publisher(settings, pause.set_remotely, Status(manifest, paused=pause.is_on()))
+
+
+def _say_why_no_place(step: Step) -> None:
     if step.status.worn is False:
         say("No place: the camera has not moved for minutes, so it is not worn.", logging.INFO)
-    elif step.status.worn and (reason := observer.recogniser.blind_reason):
-        say(f"No place: {reason}.", logging.INFO)
+    elif step.status.worn and step.recogniser and step.recogniser.blind_reason:
+        say(f"No place: {step.recogniser.blind_reason}.", logging.INFO)
 
 
 def _summary(status: Status) -> str:
     """Describe the device, but not where it is: every local user can read this."""
     if not status.manifest:
         return "Waiting for a bundle"
-    return "Paused" if status.paused else "Running" if status.online else "Waiting for the camera"
-
-
-class _Meter:
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._last = time.monotonic(), time.process_time(), 0
-
-    def read(self, observer: Observer | None) -> Diagnostics | None:
-        """Return the load since the last reading, if another is due."""
-        last_s, last_cpu_s, last_analysed = self._last
-        elapsed_s = time.monotonic() - last_s
-        if elapsed_s < DIAGNOSTICS_EVERY_S or not observer:
-            return None
-        analysed = observer.recogniser.analysed
-        self._last = time.monotonic(), time.process_time(), analysed
-        return Diagnostics(
-            observer.recogniser.backend_name,
-            round(max(analysed - last_analysed, 0) / elapsed_s, 1),  # a new bundle counts from 0
-            round(100 * (time.process_time() - last_cpu_s) / elapsed_s),
-            self._board.temperature_c(),
-            self._board.undervoltage(),
-        )
+    if status.paused:
+        return "Paused"
+    return "Running" if status.online else "Waiting for the camera"

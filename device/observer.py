@@ -1,13 +1,13 @@
 """One bundle at work: the path that every frame takes, from a file or from a camera."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from hereabouts.device.head import Head
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
-from hereabouts.device.status import Status
+from hereabouts.device.status import Status, Step
 from hereabouts.models.arrays import Size
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.camera import CameraNote
@@ -16,45 +16,42 @@ from hereabouts.models.events import ELSEWHERE, Event, PeopleEvent, PlaceEvent
 from hereabouts.models.names import name_key
 from hereabouts.models.recogniser import Recogniser
 
-# From a bundle and the private places in it.
-MakeRecogniser = Callable[[Bundle, frozenset[str]], Recogniser]
+# Takes what `Recogniser` does: a bundle, threads, the private places, and whether frames are live.
+MakeRecogniser = Callable[[Bundle, int, frozenset[str], bool], Recogniser]
 
 
 @dataclass(frozen=True)
-class View:
+class SourceView:
     """What must match between a source and a bundle."""
 
-    source: str
+    name: str
     size: Size
     note: CameraNote | None
 
 
-@dataclass(frozen=True)
-class Step:
-    """One turn of the loop."""
-
-    status: Status
-    events: list[Event] = field(default_factory=list)
-    frame: Frame | None = None
-    recogniser: Recogniser | None = None
-
-
 class Observer:
+    """Each turn of the loop calls one of `see`, `wait` and `rest`."""
+
     def __init__(
-        self, path: Path, bundle: Bundle, settings: Settings, make_recogniser: MakeRecogniser
+        self,
+        path: Path,
+        bundle: Bundle,
+        settings: Settings,
+        live: bool,
+        make_recogniser: MakeRecogniser = Recogniser,
     ) -> None:
         self.path, self.manifest = path, bundle.manifest
         self._private = self._find_places(settings.private_places)
         try:
-            self.recogniser = make_recogniser(bundle, self._private)
+            self.recogniser = make_recogniser(bundle, settings.threads, self._private, live)
         except HereaboutsError as error:
             raise HereaboutsError(f"{path}: {error}") from error
         self.head = Head(self.manifest.lens, settings.unworn_after_s)
         self._place: str | None = None
         self._people: int | None = None
 
-    def check(self, view: View) -> None:
-        self.manifest.check_view(view.size, view.note, view.source, self.path)
+    def check(self, view: SourceView) -> None:
+        self.manifest.check_view(view.size, view.note, view.name, self.path)
 
     def see(self, frame: Frame) -> Step:
         self.head.see(frame)
@@ -78,6 +75,7 @@ class Observer:
         paused: bool = False,
         worn: bool | None = None,
     ) -> Step:
+        """Events tell of changes only, so fold them into the whole state."""
         for event in events:
             if isinstance(event, PlaceEvent):
                 self._place = event.place
@@ -90,6 +88,7 @@ class Observer:
         return Step(status, events, frame, self.recogniser)
 
     def _find_places(self, names: tuple[str, ...]) -> frozenset[str]:
+        """Return the bundle's own spellings of these places."""
         places = {name_key(place): place for place in (*self.manifest.places, ELSEWHERE)}
         for name in names:
             if name_key(name) not in places:  # a misspelling would leave the place exposed

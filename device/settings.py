@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from hereabouts.device.files import read_text
 from hereabouts.device.logs import log
@@ -24,7 +24,7 @@ _Pin = Annotated[int, Meta(ge=0, le=27)]
 USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
 _LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|[a-z][a-z0-9+]+://.*"
 _PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
-_PLAIN_WORDS = {  # for msgspec's
+_PLAIN_WORDS = {  # in place of those in msgspec's messages
     "`array`": "a list in [ ]",
     "`float`": "a number",
     "`int`": "a whole number",
@@ -87,6 +87,11 @@ def load_settings(path: Path | None, **overrides: Any) -> Settings:
     return _convert(table | given, "The command line")
 
 
+def checked(settings: Settings) -> Settings:
+    """Hold settings made in Python to a file's rules. Paths may be given as text or as paths."""
+    return _convert(structs.asdict(settings), "Settings")
+
+
 def _read_table(path: Path) -> dict[str, Any]:
     try:
         written = msgspec.toml.decode(read_text(path))
@@ -107,14 +112,17 @@ def _read_table(path: Path) -> dict[str, Any]:
             raise HereaboutsError(f"{path}: give `{key}` once, as `{key} = value`, in no section.")
         if isinstance(value, str) and (key in _PATHS or (key == "source" and not is_live(value))):
             value = path.parent / os.path.expanduser(value)  # noqa: PTH111
-        table[key] = str(value) if key == "source" else value
+        table[key] = value
     return table
 
 
 def _convert(table: dict[str, Any], where: object) -> Settings:
+    if isinstance(table.get("source"), Path):
+        table = table | {"source": str(table["source"])}
     try:
-        return msgspec.convert(table, Settings, strict=False)
+        return msgspec.convert(table, Settings, strict=False, dec_hook=lambda _, path: Path(path))
     except msgspec.ValidationError as error:
+        # Such as: Expected `int | null`, got `str` - at `$.threads`
         cause, _, key = str(error).replace("`$.", "`").replace(" | null", "").rpartition(" - at ")
         for term, plain in _PLAIN_WORDS.items():
             cause = cause.replace(term, plain)

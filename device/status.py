@@ -1,26 +1,29 @@
-"""What the loop knows after each turn."""
+"""What each turn of the loop yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from msgspec import Struct
-
+from hereabouts.device.sources.frame import Frame
 from hereabouts.models.bundle import Manifest
-
-
-class Diagnostics(Struct, frozen=True):
-    backend: str
-    analysed_fps: float
-    cpu_percent: int  # of one core
-    temperature_c: int | None
-    undervoltage: bool | None
+from hereabouts.models.events import Event
+from hereabouts.models.recogniser import Recogniser
 
 
 @dataclass(frozen=True)
 class Status:
+    """The present state, which MQTT mirrors."""
+
     manifest: Manifest | None = None  # None until the first bundle
     online: bool = False  # false while there is no bundle, or the camera has failed
     paused: bool = False
     place: str | None = None
-    private: bool = False
-    worn: bool | None = None
+    private: bool = False  # the place is one of the settings' private ones
+    worn: bool | None = None  # None while the camera is closed
     people: int | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    status: Status
+    events: list[Event] = field(default_factory=list)  # what changed on this turn
+    frame: Frame | None = None  # None when the loop turned without one
+    recogniser: Recogniser | None = None

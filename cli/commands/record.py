@@ -3,12 +3,13 @@ from pathlib import Path
 import click
 
 from hereabouts.cli.commands._device import config_option, source_option
+from hereabouts.cli.commands._numbers import NumberRange
 
 
 @click.command()
 @click.argument("name")
 @source_option
-@click.option("--seconds", type=click.FloatRange(1, 86400), default=10, show_default=True)
+@click.option("--seconds", type=NumberRange(1, 86400), default=10, show_default=True)
 @click.option(
     "--countdown",
     type=click.IntRange(0, 600),

@@ -18,6 +18,7 @@ OpenCamera = Callable[[Settings], Camera]
 REOPEN_AFTER_S = 1.0
 MAX_REOPENS = 30  # in a row; drivers leak, so past this a new process stands a better chance
 HUNG_AFTER_S = 30.0
+_JITTER_S = 0.015  # a frame may come this much before it is due
 
 
 class Feed:
@@ -28,14 +29,15 @@ class Feed:
         self.name = without_secrets(source_of(settings))
         self.fps = settings.fps
         self.note: CameraNote | None = None
-        self._failures = 0
+        self.grabbed_s = 0.0  # when the camera last gave a frame, even one that was dropped
         self._settings, self._open_camera, self._patient = settings, open_camera, patient
-        self._changed = threading.Condition()
+        self._failures = 0
+        self._stirred_s = 0.0  # when the thread last came out of the driver
+        self._changed = threading.Condition()  # guards the rest
         self._thread: threading.Thread | None = None
         self._wanted = False
         self._newest: Frame | None = None
-        self._error: HereaboutsError | None = None
-        self.grabbed_s = self._alive_s = 0.0  # when a frame last came, and the thread last stirred
+        self._error: HereaboutsError | None = None  # why the thread gave up
 
     @property
     def is_open(self) -> bool:
@@ -48,7 +50,7 @@ class Feed:
                 self._wanted, self._newest, self.grabbed_s = wanted, None, time.monotonic()
                 self._changed.notify_all()
             if wanted and not self._thread:
-                self._alive_s = time.monotonic()
+                self._stirred_s = time.monotonic()
                 # A daemon, since a driver that hangs cannot be interrupted.
                 self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
                 self._thread.start()
@@ -60,7 +62,7 @@ class Feed:
             frame, self._newest = self._newest, None
             if self._error:
                 raise self._error
-            if self._thread and time.monotonic() - self._alive_s > HUNG_AFTER_S:
+            if self._thread and time.monotonic() - self._stirred_s > HUNG_AFTER_S:
                 raise HereaboutsError(f"{self.name}: its driver hangs. Check the cable, or reboot.")
             return frame if frame and time.monotonic() - frame.t < READ_TIMEOUT_S else None
 
@@ -79,8 +81,9 @@ class Feed:
                 self._recover(error)
 
     def _still_wanted(self) -> bool:
+        """Decide under the lock whether the thread ends, so that `want` knows to start another."""
         with self._changed:
-            self._alive_s = time.monotonic()
+            self._stirred_s = time.monotonic()
             if self._wanted and not self._error:
                 return True
             self._thread = None
@@ -88,17 +91,18 @@ class Feed:
 
     def _read(self, camera: Camera) -> None:
         self.note = camera.note
-        fps = kept_s = due_s = 0.0
+        fps = 0.0  # as last told to the camera
+        kept_s = due_s = 0.0  # when the last frame was kept, and when the next should be
         while self._wanted:
             captured_s = camera.grab()
-            self.grabbed_s = self._alive_s = time.monotonic()
+            self.grabbed_s = self._stirred_s = time.monotonic()
             self._failures, self._patient = 0, True
             if fps != self.fps:
                 fps = self.fps
                 due_s = kept_s + 1 / fps
                 camera.set_rate(fps)
-            # Cameras jitter, so a frame may be a little early.
-            if captured_s >= due_s - min(0.25 / fps, 0.015):
+            if captured_s >= due_s - min(0.25 / fps, _JITTER_S):
+                # Keep to the beat, but after a gap do not hurry to catch up.
                 kept_s, due_s = captured_s, max(due_s + 1 / fps, captured_s + 0.5 / fps)
                 frame = Frame(captured_s, camera.retrieve())
                 check_size(frame.size, self.name)

@@ -1,7 +1,6 @@
 """Open the camera that the settings name, as it is mounted."""
 
 import re
-from pathlib import Path
 
 import cv2
 from msgspec import structs
@@ -21,7 +20,7 @@ def open_camera(settings: Settings) -> Camera:
     """Open any source as a camera. A file is upright already, and is replayed."""
     source = source_of(settings)
     if not is_live(source):
-        return Replay(open_recording(Path(source)))
+        return Replay(open_recording(source))
     camera: Camera
     if source.lower() == "picamera":
         camera = PiCamera()
@@ -37,7 +36,8 @@ def open_camera(settings: Settings) -> Camera:
 class _Upright(Camera):
     def __init__(self, camera: Camera, rotation_deg: int) -> None:
         self._camera, self._turn = camera, _TURNS.get(rotation_deg)
-        fov_deg = camera.fov_deg and camera.fov_deg[rotation_deg in (90, 270)]
+        across_deg, down_deg = camera.fov_deg or (None, None)
+        fov_deg = down_deg if rotation_deg in (90, 270) else across_deg
         self.note = camera.note and structs.replace(
             camera.note, rotation_deg=rotation_deg, fov_deg=fov_deg
         )

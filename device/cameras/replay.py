@@ -8,6 +8,9 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import Recording
 from hereabouts.models.arrays import Image
 
+_LONGEST_GAP_S = 1.0  # photos can be hours apart
+_MOST_LATE_S = 0.1  # a video that decodes slowly plays slowly
+
 
 class Replay(Camera):
     def __init__(self, recording: Recording) -> None:
@@ -20,7 +23,8 @@ class Replay(Camera):
         while True:
             last_t = -1 / recording.fps
             for frame in recording.frames():
-                due_s = max(due_s + min(frame.t - last_t, 1), time.monotonic() - 0.1)
+                gap_s = min(frame.t - last_t, _LONGEST_GAP_S)
+                due_s = max(due_s + gap_s, time.monotonic() - _MOST_LATE_S)
                 last_t = frame.t
                 time.sleep(max(due_s - time.monotonic(), 0))
                 yield Frame(due_s, frame.image)

@@ -39,8 +39,10 @@ class Link:
         self.address = f"{client.host}:{client.port}"
         self.problem: str | None = None  # why the last attempt failed
         self._client, self._topics, self._everything = client, topics, everything
-        self._connected = self._behind = self._tried = False
-        self._batch: list[Message] = []
+        self._connected = False
+        self._tried = False  # an attempt to connect has ended, either way
+        self._behind = False  # the next batch must carry the whole state
+        self._batch: list[Message] = []  # what waits for the round trip
         self._asked_s: float | None = None  # when the round trip under way began
         client.on_socket_open = _tune
         client.on_connect = self._on_connect

@@ -8,11 +8,12 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
+from hereabouts.device.diagnostics import Diagnostics
 from hereabouts.device.mqtt import discovery
 from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.link import Link, Message
 from hereabouts.device.settings import Settings
-from hereabouts.device.status import Diagnostics, Status
+from hereabouts.device.status import Status
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent
 
@@ -32,18 +33,22 @@ def wearer_name(text: str) -> str:
 
 
 class Publisher:
-    """Call `update` on every turn of the loop. Nothing here waits for the network."""
+    """Call `update` on every turn of the loop. It never waits for the network."""
 
     def __init__(
-        self, settings: Settings, on_pause: Callable[[bool], None], status: Status | None = None
+        self,
+        settings: Settings,
+        on_pause: Callable[[bool], None],
+        status: Status | None = None,
+        await_broker: bool = False,
     ) -> None:
         self._name = wearer_name(settings.name)
         self._root = f"hereabouts/{self._name}"
-        self._on_pause = on_pause
+        self._on_pause, self._await_broker = on_pause, await_broker
         self._status = status or Status()
         self._config = b""  # the last discovery payload, from this run or an earlier one
-        self._reborn = False
-        self._repeats_s: list[float] = []
+        self._reborn = False  # Home Assistant has started since then
+        self._repeats_s: list[float] = []  # when to send the whole state again, soonest first
         identifier = discovery.device_id(self._name)
         self._config_topic = f"{settings.discovery_prefix}/device/{identifier}/config"
         self._birth_topic = f"{settings.discovery_prefix}/status"
@@ -58,6 +63,8 @@ class Publisher:
 
     def __enter__(self) -> "Publisher":
         self.link.open()
+        if self._await_broker:
+            self.link.await_first_attempt()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -67,14 +74,15 @@ class Publisher:
         with self.link.lock:
             before, self._status = self._status, status
             now_s = time.monotonic()
-            if status.manifest is not before.manifest:
+            if status.manifest is not before.manifest:  # a new bundle
                 self.link.send_everything()
-            elif self._repeats_s and now_s >= self._repeats_s[0]:
+            elif self._repeats_s and now_s >= self._repeats_s[0]:  # a repeat, or the heartbeat
                 later_s = [due_s for due_s in self._repeats_s if due_s > now_s]
                 self._repeats_s = later_s or [now_s + discovery.HEARTBEAT_S]
                 self.link.send(self._state(status))
             elif status != before:
-                # Coming online shows the old values again, so all of them go first.
+                # Send what differs. But on coming online Home Assistant shows its old values
+                # again, so then all of them go first.
                 sent = self._state(before) if before.online else []
                 self.link.send([message for message in self._state(status) if message not in sent])
             self.link.send([self._next_object(e) for e in events if isinstance(e, NextObjectEvent)])
@@ -95,9 +103,11 @@ class Publisher:
         if status.manifest and status.manifest.counts_people:
             values["people"] = str(status.people)
         messages = [Message(f"{self._root}/{topic}", value) for topic, value in values.items()]
-        return [*messages, self._will._replace(payload="online") if status.online else self._will]
+        availability = "online" if status.online else "offline"
+        return [*messages, Message(self._will.topic, availability, retain=True)]
 
     def _everything(self) -> list[Message]:
+        """Return the discovery payloads and then the state, for a listener that knows nothing."""
         messages = []
         if manifest := self._status.manifest:
             configs = discovery.configs(self._name, manifest, self._config, self._reborn)
@@ -116,10 +126,9 @@ class Publisher:
         elif message.topic == self._birth_topic and word == b"ONLINE":
             self._reborn = True
             self.link.send_everything()
-        # A retained command is an old one, and must never restart the camera.
-        elif (
-            message.topic == self._command_topic and not message.retain and word in (b"ON", b"OFF")
-        ):
+        elif message.topic == self._command_topic and word in (b"ON", b"OFF"):
+            if message.retain:  # an old command, which must never restart the camera
+                return
             self._on_pause(word == b"ON")
             with self.link.lock:  # answer even if nothing changes, so that a switch springs back
-                self._repeats_s = sorted([time.monotonic() + _REPEATS_S[0], *self._repeats_s[-2:]])
+                self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]

@@ -57,8 +57,14 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
     place, frames = None, list(open_recording(video).frames())
     for frame in frames:
         place = answers.get(round(frame.t, 1), place)
-        assert (np.median(frame.image) < 5) == (place == "elsewhere")
+        assert (np.median(frame.image) < 5) == (place in ("elsewhere", None))
     assert len(frames) == open_recording(walk).frame_count
+
+
+def test_what_a_library_prints_stays_out_of_the_events(demo, monkeypatch):
+    monkeypatch.setattr("hereabouts.device.head.Head.see", lambda *_: print("EP Error"))
+    result = hereabouts("run", demo / "home.zip", "--source", demo / "clips" / "kitchen.mp4")
+    assert "EP Error" in result.stderr and json.loads(result.stdout)["place"] == "kitchen"
 
 
 def test_bad_input_gets_one_message_and_leaves_files_alone(demo, walk, tmp_path, tmp_path_factory):

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from hereabouts.cli.main import main
-from hereabouts.device import head, live
+from hereabouts.device import head, pace
 from hereabouts.device.loop import steps
 from hereabouts.device.pause import Pause
 from hereabouts.models.camera import CameraNote
@@ -138,7 +138,7 @@ def test_a_still_head_slows_the_camera_until_it_turns(settings, world, monkeypat
     monkeypatch.setattr(head, "STILL_AFTER_S", 0.3)
     world.moving = False
     with rig.Device(settings, world):
-        eventually(lambda: world.rates == [30, live.STILL_FPS])
+        eventually(lambda: world.rates == [30, pace.STILL_FPS])
         world.moving = True
         eventually(lambda: world.rates[2:3] == [30])
 

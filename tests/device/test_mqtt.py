@@ -182,7 +182,7 @@ def test_a_pause_shows_even_if_the_broker_answers_before_the_first_turn(
 
 
 def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, heard, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.loop.DIAGNOSTICS_EVERY_S", 0.05)
+    monkeypatch.setattr("hereabouts.device.diagnostics.EVERY_S", 0.05)
     rig.save_bundle(networked.bundle, counts_people=True)
     world.people = 2
     with rig.Device(replace(networked, private_places=("SINK",)), world):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hereabouts.device.settings import Settings, load_settings
+from hereabouts.device.loop import watch
+from hereabouts.device.settings import Settings, checked, load_settings, source_of
 from hereabouts.models.errors import HereaboutsError
 
 ROOT = Path(__file__).parents[2]
@@ -48,6 +49,7 @@ def test_files_as_editors_save_them_read_alike(tmp_path, text, caplog):
         (b"rotation_deg = 45", "`rotation_deg`.*90, 180"),
         (b'private_places = "bath"', "`private_places`.*a list"),
         (b"bundle = 3", "`bundle`"),
+        (b"source = [0]", "`source`"),
     ],
 )
 def test_mistakes_are_named(tmp_path, content, cause):
@@ -72,9 +74,24 @@ def test_any_value_is_taken_or_refused_by_name(tmp_path_factory, key, value):
 
 
 def test_only_a_file_source_is_relative_to_the_settings(tmp_path):
-    for written, source in [("0", "0"), ("'jetson'", "jetson"), ("'a.mp4'", tmp_path / "a.mp4")]:
+    for written, source in [("0", 0), ("'jetson'", "jetson"), ("'a.mp4'", tmp_path / "a.mp4")]:
         (tmp_path / "a.toml").write_text(f"source = {written}")
-        assert load_settings(tmp_path / "a.toml").source == str(source)
+        assert source_of(load_settings(tmp_path / "a.toml")) == str(source)
+
+
+def test_settings_made_in_python_follow_the_same_rules():
+    loose = Settings(bundle="home.zip", source=Path("a.mp4"), private_places=["bath"])
+    assert checked(loose) == Settings(
+        bundle=Path("home.zip"), source="a.mp4", private_places=("bath",)
+    )
+    for key, value in [
+        ("fps", 0),
+        ("fps", float("nan")),
+        ("rotation_deg", -90),
+        ("private_places", "bath"),
+    ]:
+        with pytest.raises(HereaboutsError, match=key):
+            next(watch(Settings(bundle="home.zip", **{key: value})))
 
 
 def test_every_line_of_the_template_is_valid_and_every_key_documented(tmp_path):
