@@ -57,6 +57,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise HereaboutsError(f"{path}: is over the limit of {MAX_TABLE_BYTES // 2**20} MB.")
     text = read_text(path) + "\n\n"  # an empty last row, unless an open quote swallows it
+    missing = set(columns)  # from the row that is most like a header
     for delimiter in ",;\t":
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
@@ -67,9 +68,13 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
             raise HereaboutsError(f"{path}: is not a CSV table ({error}).") from error
         for at, (_, cells) in enumerate(lines):
             header = [cell.casefold() for cell in cells]
-            if set(columns) <= set(header):
+            missing = min(missing, set(columns) - set(header), key=len)
+            if not missing:
                 return _rows(path, header, columns, lines[at:], delimiter)
-    raise HereaboutsError(f"{path}: no row names the columns. Start it with: {','.join(columns)}")
+    lack = "no row names the columns"
+    if len(missing) < len(columns) / 2:
+        lack = f"has no column {' or '.join(sorted(missing))}"
+    raise HereaboutsError(f"{path}: {lack}. Start it with: {','.join(columns)}")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

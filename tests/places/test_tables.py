@@ -32,6 +32,7 @@ def test_tables_as_people_save_them(tmp_path, text):
     ("content", "words"),
     [
         (b"from,to,room\n0,1,a", "no row names the columns"),
+        (b"start;stop;place\n0;1;a", "has no column end"),
         (b"start,end,place\n0,soon,a", "line 2: end is 'soon'"),
         (b"start,end,place\n0,nan,a", "not a number"),
         (b'start,end,place\n0,"1,200",a', "thousands or decimals"),
