@@ -136,7 +136,9 @@ function showFrame() {
   $("followed").replaceChildren(...boxes.filter((box) => !box.marked).map(({ name }) =>
     row(name, `${name}, followed here`, index, "Not here", () => change("mark", { name, t }))));
   $("save").disabled = !draft;
-  $("label").textContent = `Label ${stretchStart.toFixed(1)} to ${seconds(endOf(index))}`;
+  $("label").disabled = endOf(index) <= stretchStart;
+  const end = $("label").disabled ? "…" : seconds(endOf(index));
+  $("label").textContent = `Label ${stretchStart.toFixed(1)} to ${end}`;
 }
 
 function go(to) {
@@ -194,7 +196,7 @@ $("start").onclick = () => {
 $("labelling").onsubmit = (event) => {
   event.preventDefault();
   const [t, end_s] = [stretchStart, endOf(index)];
-  if (t < end_s && end_s < view.duration) stretchStart = end_s;
+  if (end_s < view.duration) stretchStart = end_s;
   change("label", { name: $("place").value, t, end_s });
 };
 $("clip").onchange = () => open($("clip").value);
