@@ -199,7 +199,7 @@ def _read_coco(path: Path, tree: _Tree) -> list[LabelledPhoto]:
     text = read_text(path)
     if '"shapes"' in text and '"imagePath"' in text:
         raise _other_form(path, "LabelMe")
-    if '"annotations"' not in text:
+    if text and '"annotations"' not in text:
         return []  # another kind of file, such as a lens
     try:
         coco = msgspec.json.decode(text, type=_Coco, strict=False)
