@@ -18,4 +18,5 @@ Size = tuple[int, int]
 
 def unit_length(vectors: Floats) -> Floats:
     """Scale vectors, along the last axis, to length 1. One of length 0 stays so."""
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]
+    squares = np.einsum("...i,...i", vectors, vectors)[..., None]
+    return vectors / np.sqrt(squares + 1e-12)

@@ -5,6 +5,5 @@ import click
 weights_option = click.option(
     "--weights",
     type=Path,
-    envvar="HEREABOUTS_WEIGHTS",
     help="A folder with the network's model.safetensors, instead of downloading it.",
 )

@@ -20,8 +20,10 @@ def spread_frames(clip: Clip, lens: Lens, max_fps: float, most: int) -> Iterator
             lens.check_fits(photo.size, path)
             yield photo
         return
-    for frame in interruptible(recording.frames(min(max_fps, most / clip.duration_s))):
+    stretches_s = clip.stretches_s or ((0, math.inf),)
+    start_s, end_s = stretches_s[0][0], stretches_s[-1][1]
+    for frame in interruptible(recording.frames(min(max_fps, most / clip.duration_s), start_s)):
+        if frame.t >= end_s:
+            break
         if clip.holds(frame.t):
             yield frame
-        elif frame.t > clip.stretches_s[-1][1]:
-            break

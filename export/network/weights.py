@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 
 def find_weights(folder: Path | str | None = None) -> Path:
-    """Return the weights file in `folder`, or in Hugging Face's cache, downloading it once."""
-    path = _downloaded() if folder is None else Path(folder)
+    """Return the weights file in `folder` or HEREABOUTS_WEIGHTS, or else download it, once."""
+    folder = folder or os.environ.get("HEREABOUTS_WEIGHTS")
+    path = Path(folder) if folder else _downloaded()
     if path.is_dir():
         path /= FILE
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256:
