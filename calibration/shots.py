@@ -99,7 +99,8 @@ def _orientation(file: Path) -> int:
     exif = PIL.Image.Exif()
     with suppress(*_PILLOW_ERRORS), PIL.Image.open(file) as photo:
         exif.load(photo.info.get("exif", b""))
-    return exif.get(Base.Orientation, 1)
+        return exif.get(Base.Orientation, 1)
+    return 1
 
 
 def _turned(grey: Image, orientation: int) -> Image:

@@ -113,26 +113,29 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     def rays(self, pixels: Floats) -> Floats:
         """Turn (..., 2) pixels into (..., 3) unit rays; NaN where the model does not reach."""
-        offsets = (np.asarray(pixels, float) - self.centre_px) / self.focal_px
-        radius = np.hypot(offsets[..., 0], offsets[..., 1])[..., None]
+        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
+        x, y = np.moveaxis(np.asarray(pixels, float), -1, 0)
+        x, y = (x - cx) / fx, (y - cy) / fy
+        radius = np.sqrt(x * x + y * y)
         angle = self.angle_at(radius)
-        sideways = offsets * np.sin(angle) / np.maximum(radius, 1e-12)
-        return np.concatenate([sideways, np.cos(angle)], axis=-1)
+        scale = np.sin(angle) / np.maximum(radius, 1e-12)
+        return np.stack([x * scale, y * scale, np.cos(angle)], axis=-1)
 
     def pixels(self, rays: Floats) -> Floats:
         """Turn (..., 3) rays of any length into (..., 2) pixels; NaN past `max_angle_rad`."""
-        rays = np.asarray(rays, float)
-        sideways = np.hypot(rays[..., 0], rays[..., 1])[..., None]
-        angle = np.arctan2(sideways, rays[..., 2:])
+        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
+        x, y, z = np.moveaxis(np.asarray(rays, float), -1, 0)
+        sideways = np.sqrt(x * x + y * y)
+        angle = np.arctan2(sideways, z)
         radius = radius_at(self.model, self.coefficients, angle)
         radius = np.where(angle <= self.max_angle_rad + 1e-9, radius, np.nan)
-        offsets = rays[..., :2] * radius / np.maximum(sideways, 1e-300)
-        return offsets * self.focal_px + self.centre_px
+        scale = radius / np.maximum(sideways, 1e-150)
+        return np.stack([x * scale * fx + cx, y * scale * fy + cy], axis=-1)
 
-    def grid(self) -> Floats:
-        """Return the (height, width, 2) coordinates of every pixel."""
-        width, height = self.image_size
-        return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(float)
+    def grid(self, rows: slice = slice(None)) -> Floats:
+        """Return the (height, width, 2) coordinates of every pixel, or those of some rows."""
+        x, y = (np.arange(length, dtype=float) for length in self.image_size)
+        return np.stack(np.broadcast_arrays(x, y[rows, None]), axis=-1)
 
     def sees(self, pixels: Floats) -> Bools:
         """Tell which of (..., 2) pixels lie within the frame, the image circle and the model."""

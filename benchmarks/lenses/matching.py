@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.lenses.gradients import FILTERS
 from benchmarks.lenses.scenes import Scene, print_table, scene_sets, sobel
-from hereabouts.models.arrays import Floats
+from hereabouts.models.arrays import Floats, unit_length
 from hereabouts.models.features.descriptors import Describer
 
 # Half the thesis's lengths, as the images are.
@@ -51,8 +51,7 @@ def _every_pixel_sift(
         pool = np.maximum(1 - np.abs(np.arange(-1.5, 2)[:, None] - at), 0) * np.exp(-(at**2) / 8)
         found.append(np.tensordot(pool, pool @ blocks[y - half : y + half, x - half : x + half], 1))
     vectors = np.reshape(found, (-1, 128)) + 1e-9
-    vectors = np.minimum(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 0.2)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return unit_length(np.minimum(unit_length(vectors), 0.2))
 
 
 def _share_right(truth: Floats, other: Floats) -> float:
@@ -78,13 +77,13 @@ def with_describer(scene: Scene) -> Iterator[tuple[str, float]]:
     """Compare `Describer` on the raw frame with the same code on a rectified one."""
     (centres, radii), rectified = supports(scene), scene.rectified()
     moved = scene.to_distorted(centres)
-    for kind, method in [("sift", "patch"), ("sift", "dasf"), ("hog", "patch")]:
+    for kind in ("sift", "hog"):
         plain, adapted = (
-            getattr(_describer(lens, method, "plane"), kind) for lens in (scene.source, scene.lens)
+            getattr(_describer(lens, "plane"), kind) for lens in (scene.source, scene.lens)
         )
         truth = plain(scene.photo, centres, radii)
-        yield f"{kind}, {method}, rectified", _share_right(truth, plain(rectified, centres, radii))
-        yield f"{kind}, {method}, raw", _share_right(truth, adapted(scene.distorted, moved, radii))
+        yield f"{kind}, rectified", _share_right(truth, plain(rectified, centres, radii))
+        yield f"{kind}, raw", _share_right(truth, adapted(scene.distorted, moved, radii))
 
 
 def main() -> None:

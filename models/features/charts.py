@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from hereabouts.models.arrays import Floats
+from hereabouts.models.features.checks import check_choice
 
 Surface = Literal["sphere", "plane"]
 
@@ -19,6 +20,7 @@ _MIN_DEPTH = 1e-3
 
 def chart_axes(rays: Floats, surface: Surface) -> Floats:
     """Return (..., 3, 3): rows that are the right, down and forward axes of each unit ray."""
+    check_choice(surface, Surface)
     if surface == "plane":
         return np.broadcast_to(np.eye(3), (*rays.shape, 3))
     x, y, z = np.moveaxis(rays, -1, 0)

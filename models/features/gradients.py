@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image, Ints, Size
-from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.arrays import Floats, Image, Ints
 from hereabouts.models.features.charts import Surface, chart_axes, to_chart
+from hereabouts.models.features.checks import check_choice, check_grey
 from hereabouts.models.lens import Lens
 
 Method = Literal["exact", "dasf", "gsf"]
@@ -28,9 +28,11 @@ _BAND = 16384  # pixels at a time, which keeps the working arrays in the cache
 
 def _weights(lens: Lens, pixels: Ints, method: Method, surface: Surface) -> Floats:
     """Return (4, N) weights for `_combine`; zero where a neighbour does not see the scene."""
+    check_choice(method, Method)
     axes = chart_axes(lens.rays(pixels), surface)
     ends = pixels + np.stack([_STEPS, -_STEPS])[:, :, None]
     ahead, behind = to_chart(axes, lens.rays(ends[:, :2] if method == "exact" else ends))
+    # From each neighbour to the one opposite, as x + iy in undistorted pixels.
     spans = (ahead - behind) @ np.array([1, 1j]) * lens.focal_px[0]
     with np.errstate(invalid="ignore", divide="ignore"):
         if method == "exact":
@@ -68,14 +70,6 @@ def _combine(differences: Floats, weights: Floats, method: Method, out: Floats) 
         np.matmul(_SOBEL, differences, out=out)
 
 
-def check_grey(grey: Image, size: Size) -> None:
-    if grey.shape != size[::-1]:
-        raise HereaboutsError(
-            f"Expected a grey image of shape {size[::-1]}, as the lens has, but got {grey.shape}. "
-            "Convert it to grey, or use lens.resized()."
-        )
-
-
 class Gradients:
     """The gradient at every pixel. Tables are made once."""
 
@@ -83,9 +77,10 @@ class Gradients:
         self._size, self._method = lens.image_size, method
         width, height = lens.image_size
         self._offsets = (_STEPS @ (1, width)).tolist()
-        self._bands = []
-        for start in range(width + 1, (height - 1) * width - 1, _BAND):
-            index = np.arange(start, min(start + _BAND, (height - 1) * width - 1))
+        self._bands = []  # runs of the flattened image, less its first and last rows
+        end = (height - 1) * width - 1
+        for start in range(width + 1, end, _BAND):
+            index = np.arange(start, min(start + _BAND, end))
             pixels = np.column_stack([index % width, index // width])
             self._bands.append((start, _weights(lens, pixels, method, surface)))
 
@@ -107,12 +102,13 @@ class Gradients:
 
 
 class PointGradients:
-    """The gradient at fixed (N, 2) whole pixels only."""
+    """The gradient at the pixels nearest to (N, 2) fixed points."""
 
     def __init__(
         self, lens: Lens, pixels: Ints, method: Method = "exact", surface: Surface = "sphere"
     ) -> None:
         self._size, self._method = lens.image_size, method
+        pixels = np.rint(pixels).astype(np.intp).reshape(-1, 2)
         self._weights = _weights(lens, pixels, method, surface)
         strides = (1, self._size[0])
         self._ends = pixels @ strides + (np.stack([_STEPS, -_STEPS]) @ strides)[..., None]

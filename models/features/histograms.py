@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image, Ints
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.features.charts import Surface, chart_axes, from_chart, to_chart
 from hereabouts.models.features.gradients import PointGradients
 from hereabouts.models.lens import Lens
@@ -57,8 +58,10 @@ class CellHistograms:
         signed: bool = False,
         samples_across: int = 5,
     ) -> None:
+        if not (0 < cell_rad < np.inf and min(bins, samples_across) > 0 and len(centres_px)):
+            raise HereaboutsError("Give at least one cell, and a positive size, bins and samples.")
         samples = square_samples(lens, centres_px, cell_rad, samples_across, "sphere")
-        pixels = np.nan_to_num(samples, nan=-1).round().astype(np.intp).reshape(-1, 2)
+        pixels = np.nan_to_num(samples, nan=-1).reshape(-1, 2)
         self._gradients = PointGradients(lens, pixels)
         self._ballot = Ballot(np.arange(len(pixels)) // samples_across**2, bins, signed)
 

@@ -99,9 +99,8 @@ def test_a_ramp_votes_for_its_direction_and_dead_cells_for_nothing(signed, peak)
 
 
 @pytest.mark.parametrize("kind", ["sift", "hog"])
-@pytest.mark.parametrize("method", ["patch", "dasf"])
-def test_a_patch_is_recognised_after_moving_to_the_edge_of_a_fisheye(kind, method):
-    describe = getattr(Describer(FISHEYE, method), kind)
+def test_a_patch_is_recognised_after_moving_to_the_edge_of_a_fisheye(kind):
+    describe = getattr(Describer(FISHEYE), kind)
     directions = Rotation.from_euler("yz", [(88, turn) for turn in range(0, 360, 30)], degrees=True)
     rays = directions.apply((0, 0, 1))
     at_edge = describe(world(FISHEYE, np.eye(3)), FISHEYE.pixels(rays), 10)
@@ -125,11 +124,10 @@ def test_sift_agrees_with_opencvs_on_a_flat_image():
 @settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.floats(-99, 199), st.floats(-99, 199), st.floats(0.01, 999)), max_size=5),
-    st.sampled_from(["patch", "dasf"]),
 )
-def test_any_points_and_sizes_give_finite_descriptors(patches, method):
+def test_any_points_and_sizes_give_finite_descriptors(patches):
     patches = np.reshape(patches, (-1, 3))
-    describer = Describer(LENS_200.resized((61, 61)), method)
+    describer = Describer(LENS_200.resized((61, 61)))
     for describe in (describer.sift, describer.hog):
         found = describe(texture(61, 61), patches[:, :2], patches[:, 2])
         assert len(found) == len(patches)
@@ -137,11 +135,30 @@ def test_any_points_and_sizes_give_finite_descriptors(patches, method):
         assert np.isfinite(found).all()
 
 
-def test_a_frame_of_another_shape_is_refused():
-    with pytest.raises(HereaboutsError, match="grey image"):
-        Describer(FISHEYE).sift(np.zeros((240, 240, 3), np.uint8), [(9, 9)], 5)
-    with pytest.raises(HereaboutsError, match="source lens"):
-        Warp(FISHEYE, FISHEYE)(np.zeros((9, 9), np.uint8))
+GREY = np.zeros((240, 240), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: Describer(FISHEYE).sift(np.dstack([GREY] * 3), [(9, 9)], 5), "grey image"),
+        (lambda: Describer(FISHEYE).sift(GREY, [(9, 9)], np.inf), "radius"),
+        (lambda: Gradients(FISHEYE)(GREY[1:]), "240x239"),
+        (lambda: Gradients(FISHEYE, "DASF"), "exact, dasf, gsf"),
+        (lambda: Gradients(FISHEYE, surface="flat"), "sphere, plane"),
+        (lambda: CellHistograms(FISHEYE, [(9, 9)], np.nan), "positive size"),
+        (lambda: find_regions(None), "not read"),
+        (lambda: find_regions(GREY / 255), "uint8"),
+        (lambda: find_regions(GREY, "sift"), "mser, harris"),
+        (lambda: find_regions(GREY, limit=-1), "1 or more"),
+        (lambda: Warp(FISHEYE, FISHEYE)(GREY[1:]), "source lens"),
+        (lambda: simulate(GREY[1:], FISHEYE, FISHEYE.resized((20, 20))), "source lens"),
+        (lambda: Lens.from_fov((64, 48), 90, "division"), "no ideal lens"),
+    ],
+)
+def test_a_slip_in_a_call_is_named(call, cause):
+    with pytest.raises(HereaboutsError, match=cause):
+        call()
 
 
 def test_a_warp_shows_what_the_turned_camera_would():
