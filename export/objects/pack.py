@@ -13,6 +13,7 @@ from hereabouts.export.detector.probe import probe_detector
 from hereabouts.export.home import read_home
 from hereabouts.export.objects.examples import Shot, scenery
 from hereabouts.export.objects.learn import RECIPE, learn_head
+from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.objects.detector import Pixels
@@ -56,9 +57,11 @@ def head_parts(
         earlier = read_home(home)
         if earlier.part(_LEARNED_FROM) == key:
             return {HEAD: earlier.part(HEAD), _LEARNED_FROM: key}
-    head = learn_head(
-        names, shots, extract.view.size, lambda x: head_maps(extract.network, extract(x)[1])
-    )
+
+    def maps_of(image: Image) -> list[Floats]:
+        return head_maps(extract.network, extract.maps(extract.view.exposed(image)))
+
+    head = learn_head(names, shots, extract.view.size, maps_of)
     return {HEAD: head.to_bytes(), _LEARNED_FROM: key}
 
 
