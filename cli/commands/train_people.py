@@ -17,7 +17,9 @@ def train_people(
     Labels are in YOLO, Pascal VOC or COCO form. Include pictures that show nobody.
     """
     from hereabouts.export.artwork.pictures import read_pictures
+    from hereabouts.models.files import check_writable
 
+    check_writable(output)
     training, held_out = read_pictures(pictures), read_pictures(test) if test else None
 
     from hereabouts.export.artwork import network, train

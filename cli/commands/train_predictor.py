@@ -18,5 +18,8 @@ def train_predictor(
     """
     from hereabouts.calibration.files import read_lens
     from hereabouts.export.predictor import retrain
+    from hereabouts.models.files import check_writable
 
+    if lens:
+        check_writable(output, lens)
     retrain.train_predictor(list(tracks), output, read_lens(lens) if lens else None, by_name)

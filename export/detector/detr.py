@@ -10,7 +10,7 @@ import torch
 from transformers import DetrForObjectDetection, logging
 
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import check_writable, replacing
 
 DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
 REVISIONS = {
@@ -44,6 +44,7 @@ def load_detr(source: str = DETR) -> DetrForObjectDetection:
 
 
 def convert_detr(output: Path, source: str = DETR) -> None:
+    check_writable(output)
     model = load_detr(source)
     write_onnx(model, torch.zeros(1, 3, 480, 640), output, model.config.id2label, any_size=True)
 

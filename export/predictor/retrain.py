@@ -7,7 +7,7 @@ from hereabouts.export.predictor.samples import cut_samples
 from hereabouts.export.predictor.tracks import read_tracks
 from hereabouts.export.predictor.training import fit_predictor, prepare
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import check_writable, replacing
 from hereabouts.models.lens import Lens
 
 MIN_USES = 20
@@ -18,6 +18,7 @@ def train_predictor(
     sources: list[Path], output: Path, lens: Lens | None = None, by_name: bool = False
 ) -> None:
     """Train on ADL's folder, tables of tracks seen through `lens`, or both."""
+    check_writable(output, *sources)
     recordings = [tracks for source in sources for tracks in read_tracks(source, lens) if tracks]
     samples = cut_samples(recordings) if recordings else None
     uses = 0 if samples is None else int(samples.next.sum())

@@ -92,7 +92,7 @@ def test_damaged_tracks_give_sound_ones_or_a_message(tmp_path_factory, adl, at, 
         assert all(np.isfinite(x.views).all() and (np.diff(x.times) > 0).all() for x in tracks)
 
 
-def train(folder, count):
+def train(folder, count, output="mine.npz"):
     """This wearer uses whatever is on the right."""
     rows = [
         (9 * track + t, track, "mug", 100 + 300 * (track % 2), 200, 50, 50, t > 2 and track % 2)
@@ -101,9 +101,14 @@ def train(folder, count):
     ]
     write_table(folder / "tracks.csv", COLUMNS, rows)
     write_lens(LENS, folder / "lens.json")
-    paths = [str(folder / name) for name in ("tracks.csv", "lens.json", "mine.npz")]
+    paths = [str(folder / name) for name in ("tracks.csv", "lens.json", output)]
     arguments = ["train-predictor", paths[0], "--lens", paths[1], "-o", paths[2], "--by-name"]
     return CliRunner().invoke(main, arguments)
+
+
+@pytest.mark.parametrize("output", ["tracks.csv", "lens.json"])
+def test_training_never_writes_over_its_input(tmp_path, output):
+    assert "is also an input" in train(tmp_path, 44, output).output
 
 
 def test_training_on_a_users_own_tracks(tmp_path):
