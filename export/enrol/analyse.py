@@ -21,7 +21,7 @@ from hereabouts.models.places.features import Extractor, Features
 from hereabouts.models.places.sight import Sight
 from hereabouts.models.places.view import View, shrunk
 
-RECIPE = 4  # raise it whenever the features of a clip would come out differently
+RECIPE = 5  # raise it whenever the features of a clip would come out differently
 VIEWS = 300  # made of each clip
 _FRAMES_PER_S = 3.4
 _MOST_FRAMES = 150  # from one clip, spread over all of it

@@ -1,6 +1,5 @@
 """ONNX Runtime, on TensorRT or CUDA where the installed build has them."""
 
-import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -14,12 +13,12 @@ from hereabouts.models.errors import HereaboutsError
 _PREFERRED = ("TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider")
 # The keys with which a model makes the runtime open another file: for a tensor, or for a compiled
 # graph. A string follows its length, which ends in a zero byte if written longer than need be.
-_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location|ep_cache_context")
+_EXTERNAL_DATA = (b"\x08location", b"\x00location", b"ep_cache_context")
 
 
 class OnnxBackend:
     def __init__(self, model: bytes, threads: int) -> None:
-        if _EXTERNAL_DATA.search(model):
+        if any(key in model for key in _EXTERNAL_DATA):
             raise HereaboutsError("The model keeps weights in another file. Save it as one file.")
         ort.disable_telemetry_events()  # the switch that Windows builds heed
         options = ort.SessionOptions()

@@ -25,8 +25,12 @@ def working_size(frame_size: Size) -> Size:
 
 def shrunk(image: Image, size: Size) -> Image:
     """Return a frame at a smaller size, at a cost that hardly depends on the frame's own."""
-    if image.shape[1] > 2.5 * size[0]:  # exact halving averages, and is quick
-        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    width, height = size
+    if image.shape[1] > 2.5 * width:
+        # By way of twice the size, since exact halving averages and is quick. Picking the rows
+        # halves the time, and eight pixels still go into each.
+        rows = ((np.arange(2 * height) + 0.5) * len(image) / (2 * height)).astype(int)
+        image = cv2.resize(image.take(rows, axis=0), (2 * width, 2 * height))
     return cv2.resize(image, size)
 
 

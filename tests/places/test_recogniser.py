@@ -5,7 +5,7 @@ import pytest
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PlaceEvent
 from hereabouts.models.lens import Lens
-from hereabouts.models.places.view import View
+from hereabouts.models.places.view import View, shrunk, working_size
 from hereabouts.models.recogniser import Recogniser
 
 RNG = np.random.default_rng(0)
@@ -98,6 +98,16 @@ def test_a_clock_that_restarts_is_refused_rather_than_ignored(bundle, rooms, t):
     recogniser.see(60, rooms["study"][8])
     with pytest.raises(HereaboutsError, match="only go forward"):
         recogniser.see(t, rooms["kitchen"][8])
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1280, 720), (1408, 1408), (3840, 2160)])
+def test_shrinking_neither_shifts_a_frame_nor_keeps_its_noise(size):
+    small = working_size(size)
+    smooth = cv2.resize(RNG.integers(60, 200, (12, 16, 3), np.uint8), size)
+    averaged = cv2.resize(smooth, small, interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(shrunk(smooth, small), averaged).mean() < 0.4
+    noise = RNG.integers(0, 256, (*size[::-1], 3), np.uint8)
+    assert shrunk(noise, small).std() < (0.75 if size[0] == 640 else 0.45) * noise.std()
 
 
 def test_cells_are_weighted_by_solid_angle():
