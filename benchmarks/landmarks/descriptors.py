@@ -91,7 +91,7 @@ def score_sequence(name: str, single: Descriptors, bases: Descriptors) -> Scores
 
 def main() -> None:
     rings = list(chain.from_iterable(candidate_rings()))
-    single = Descriptors([learn_base(read_pairs(DATA / "photos"), rings, spots=80, length=80)])
+    single = Descriptors([learn_base(read_pairs(DATA / "photos"), rings, pools=80, length=80)])
     table = {name: score_sequence(name, single, shipped_descriptors()) for name in SEQUENCES}
     kinds = list(table[SEQUENCES[0]])
     table["all"] = {kind: [s for scores in table.values() for s in scores[kind]] for kind in kinds}

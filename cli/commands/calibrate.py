@@ -26,11 +26,14 @@ def calibrate(photos_or_video: Path, output: Path, board: tuple[int, int] | None
     Any checkerboard or ChArUco board will do, also when partly out of view.
     """
     from hereabouts.calibration import calibrate, files, report
+    from hereabouts.models.files import check_writable
 
+    picture = output.with_suffix(".report.png")
     files.form_for(output)
+    check_writable(output)
+    check_writable(picture)
     calibration = calibrate.calibrate(photos_or_video, board)
     files.write_lens(calibration.fit.lens, output)
-    picture = output.with_suffix(".report.png")
     report.draw(calibration, picture)
     click.echo("\n".join(report.summary(calibration)))
     click.echo(f"Wrote {output} and {picture}.")

@@ -29,11 +29,12 @@ def lens(
     Reads the files of OpenCV, ROS, Kalibr, Gyroflow and py-OCamCalib.
     """
     from hereabouts.calibration.files import read_lens, write_lens
+    from hereabouts.models.files import check_writable
 
     if form and not output:
         raise click.UsageError("--format needs -o.")
-    if output and output.resolve() == file.resolve():
-        raise click.UsageError(f"{output} is the file being read. Give -o another name.")
+    if output:
+        check_writable(output, file)
     found = read_lens(file, size)
     click.echo(f"{found.describe()}.")
     if output:

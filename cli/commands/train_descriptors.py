@@ -13,8 +13,9 @@ def train_descriptors(photos: Path, output: Path) -> None:
     """
     from hereabouts.export.landmarks.bases import learn_descriptors, read_pairs
     from hereabouts.models.bundle import pack_arrays
-    from hereabouts.models.files import replacing
+    from hereabouts.models.files import check_writable, replacing
 
+    check_writable(output)
     part = pack_arrays(learn_descriptors(read_pairs(photos)).arrays())
     with replacing(output) as draft:
         draft.write_bytes(part)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from hereabouts.device.sources.kinds import is_photo, listing
 from hereabouts.device.sources.photos import read_photo
@@ -17,20 +16,22 @@ from hereabouts.export.landmarks.correspondence import (
     transfer,
 )
 from hereabouts.export.landmarks.rda import low_rank_projection, sparse_weights
+from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.descriptors import (
+    LENGTH,
     Base,
     Descriptors,
-    Gradients,
+    Lifted,
     Pooling,
     distances,
     lift,
 )
 from hereabouts.models.landmarks.patches import ORIENTATIONS, Pyramid, regions_of
 
-Pairs = tuple[Gradients, Gradients]  # the same points in two views
+Pairs = tuple[Lifted, Lifted]  # the same points in two views
 
 PATCH_PX = 64  # the side of chapter 4's patches, which sets what counts as the same point
 MIN_PAIRS, MAX_PAIRS = 1000, 12000
@@ -39,6 +40,7 @@ _VIEWS = 6
 _PAIRS_PER_VIEW = 200
 _STEPS, _BATCH, _STRANGERS = 200, 512, 256
 _MU, _GAMMA = 1e-3, 1.0
+_RING_TRIPLETS = 8192
 
 
 def shipped_descriptors() -> Descriptors:
@@ -48,7 +50,7 @@ def shipped_descriptors() -> Descriptors:
 
 
 def _ring(patch: int, radius: float, sigma: float, offset_rad: float) -> Floats:
-    # Mirroring about the axes and diagonals gives eight spots, or four that lie on a mirror.
+    # Mirroring about the axes and diagonals gives eight pools, or four that lie on a mirror.
     turns = np.arange(4) * np.pi / 2
     angles = np.unique(np.round(np.r_[turns + offset_rad, turns + np.pi / 2 - offset_rad], 9))
     angles = turns if offset_rad == 0 else angles
@@ -114,12 +116,12 @@ def read_pairs(folder: Path) -> Pairs:
 
 
 def learn_descriptors(pairs: Pairs) -> Descriptors:
-    bar = tqdm(candidate_rings(), "Learning", disable=None)
-    return Descriptors([learn_base(pairs, rings) for rings in bar])
+    candidates = progress(candidate_rings(), "Learning", "base")
+    return Descriptors([learn_base(pairs, rings) for rings in candidates])
 
 
-def _select_rings(pairs: Pairs, rings: Sequence[Floats], spots: int) -> tuple[Floats, Floats]:
-    """Return the chosen spots and their weights (4.20).
+def _select_rings(pairs: Pairs, rings: Sequence[Floats], pools: int) -> tuple[Floats, Floats]:
+    """Return the chosen pools and their weights (4.20).
 
     The l1 penalty alone spreads weight over many near-identical rings, which a device cannot
     afford. So rings join one at a time: the one that, reweighted, lowers the loss most.
@@ -135,30 +137,33 @@ def _select_rings(pairs: Pairs, rings: Sequence[Floats], spots: int) -> tuple[Fl
         ]
 
     same, other = np.swapaxes([squares(ring) for ring in rings], 0, 1)
-    margins = same[:, rng.integers(count, size=8192)] - other[:, rng.integers(count, size=8192)]
+    margins = same[:, rng.integers(count, size=_RING_TRIPLETS)]
+    margins -= other[:, rng.integers(count, size=_RING_TRIPLETS)]
     sizes = np.array([len(ring) for ring in rings])
     chosen: list[int] = []
-    while free := [
-        [*chosen, int(index)]
-        for index in np.flatnonzero(sizes <= spots - sizes[chosen].sum())
-        if index not in chosen
-    ]:
-        batches = (part[free].swapaxes(1, 2) for part in np.hsplit(margins, 32) * 2)
+    while True:
+        fitting = np.flatnonzero(sizes <= pools - sizes[chosen].sum()).tolist()
+        options = [[*chosen, ring] for ring in fitting if ring not in chosen]
+        if not options:
+            break
+        # Two passes over the triplets, in 32 batches.
+        batches = (part[options].swapaxes(1, 2) for part in np.hsplit(margins, 32) * 2)
         weights = sparse_weights(batches, mu=0.001, gamma=0.1)
         losses = [
             np.maximum(1 + own @ margins[option], 0).mean()
-            for own, option in zip(weights, free, strict=True)
+            for own, option in zip(weights, options, strict=True)
         ]
-        chosen, best = free[np.argmin(losses)], weights[np.argmin(losses)]
-    return np.concatenate([rings[i] for i in chosen]), np.repeat(
-        best / sizes[chosen], sizes[chosen]
-    )
+        chosen, best = options[np.argmin(losses)], weights[np.argmin(losses)]
+    pool_weights = np.repeat(best / sizes[chosen], sizes[chosen])
+    return np.concatenate([rings[ring] for ring in chosen]), pool_weights
 
 
-def learn_base(pairs: Pairs, rings: Sequence[Floats], spots: int = 24, length: int = 32) -> Base:
-    """Choose rings with at most `spots` pooling regions, then a projection to `length` values."""
+def learn_base(
+    pairs: Pairs, rings: Sequence[Floats], pools: int = 24, length: int = LENGTH
+) -> Base:
+    """Choose rings with at most `pools` pooling regions, then a projection to `length` values."""
     rng = np.random.default_rng(0)
-    chosen, weights = _select_rings(pairs, rings, spots)
+    chosen, weights = _select_rings(pairs, rings, pools)
     gains = np.sqrt(np.repeat(weights / weights.mean(), ORIENTATIONS)).astype(np.float32)
     first, second = (Pooling(chosen)(side).reshape(len(gains), -1).T * gains for side in pairs)
 

@@ -12,7 +12,8 @@ from hereabouts.export.landmarks.correspondence import (
     sift_points,
     transfer,
 )
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Floats, Image, unit_length
+from hereabouts.models.features.checks import check_choice, check_grey
 from hereabouts.models.landmarks.patches import ORIENTATIONS, SIDE, Pyramid, regions_of
 
 Features = Literal["hog", "hog-16", "patch-16"]
@@ -35,6 +36,7 @@ def uncertainty(
     The image's average, in units of each point's scale, counts as one more view. A point that
     is seldom found again would otherwise look certain.
     """
+    check_grey(grey)
     rng = np.random.default_rng(seed)
     units = np.where([True, True, False, False], np.exp(points[:, 2:3]), 1)
     scatter, seen = np.zeros((len(points), 4, 4)), np.zeros(len(points))
@@ -64,8 +66,10 @@ def blurred_descriptors(
 
     "hog" has 4 x 4 x 8 values, "hog-16" 16 x 16 x 8 and "patch-16" 16 x 16 intensities.
     """
+    check_choice(features, Features)
     pyramid = Pyramid(grey, soft=True)
     variances, axes = np.linalg.eigh(moderation * covariances)
+    # The square root of each covariance turns standard normal draws into its errors.
     roots = axes * np.sqrt(np.maximum(variances, 0))[:, None] @ axes.swapaxes(1, 2)
     draws = np.random.default_rng(seed).standard_normal((samples, 4))
     draws -= draws.mean(axis=0)
@@ -85,4 +89,4 @@ def blurred_descriptors(
     if features != "patch-16":
         cap = _CAP * np.sqrt(np.square(described).mean(axis=1, keepdims=True))
         described = np.minimum(described, cap)
-    return described / np.maximum(np.linalg.norm(described, axis=1, keepdims=True), 1e-9)
+    return unit_length(described)

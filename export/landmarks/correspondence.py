@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hereabouts.models.arrays import Bools, Floats, Image, Ints
+from hereabouts.models.features.checks import check_8_bit_grey
 from hereabouts.models.landmarks.patches import regions_of
 
 _SIFT_REACH = 6.0  # SIFT describes a square of 4 x 4 cells, each three sigmas wide
@@ -17,6 +18,7 @@ _CELLS = np.stack(np.meshgrid(*[np.arange(-4.5, 5, 3)] * 2), axis=-1).reshape(-1
 
 def sift_points(grey: Image, limit: int = 0) -> Floats:
     """Return (N, 4) SIFT points: the `limit` strongest, or all."""
+    check_8_bit_grey(grey)
     return from_keypoints(cv2.SIFT.create(limit).detect(grey))
 
 

@@ -8,12 +8,11 @@ from hereabouts.export.clips import find_clips
 from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.export.progress import progress
-from hereabouts.models.backends import open_backend
 from hereabouts.models.bundle import Bundle, pack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
-from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
-from hereabouts.models.objects.watcher import DETECTOR_MODEL, DETECTOR_SPEC
+from hereabouts.models.objects.detector import PERSON
+from hereabouts.models.objects.watcher import DETECTOR_SPEC, open_detector
 from hereabouts.models.people import PICTURES, persons
 
 _FRAMES_PER_S, _FRAMES_PER_CLIP = 1.5, 16
@@ -30,8 +29,8 @@ def with_people(bundle: Bundle, clips_folder: Path) -> Bundle:
             "posters. Enrol again from where they are now, then export."
         )
     clips = find_clips(clips_folder)
-    spec = msgspec.json.decode(parts[DETECTOR_SPEC], type=DetectorSpec)
-    detector = Detector(spec, open_backend(spec.runtime, parts[DETECTOR_MODEL]))
+    detector = open_detector(bundle)
+    spec = detector.spec
     frames = (
         list(spread_frames(clip, manifest.lens, _FRAMES_PER_S, _FRAMES_PER_CLIP))
         for clip in progress(clips, "Looking for pictures of people", "clip")

@@ -9,6 +9,7 @@ import numpy as np
 
 from hereabouts.export.landmarks.rda import sparse_weights
 from hereabouts.models.arrays import Bools, Floats, Ints
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.descriptors import FittedPoints, distances
 
 MAX_BASES = 3
@@ -28,6 +29,8 @@ def fit_points(views: Floats, strangers: Floats, unsure: Bools | None = None) ->
     far = np.float32(0) if unsure is None else unsure * np.float32(1e3)
     seen = np.isfinite(views[:, :, 0, 0])
     counts = seen.sum(axis=1, keepdims=True)
+    if not len(views) or not len(strangers) or counts.min() < 2:
+        raise HereaboutsError("Give one point or more, two views of each, and some strangers.")
     share = (1 / counts[..., None]).astype(np.float32)
     means = np.sum(views, axis=1, where=seen[..., None, None]) * share
 
@@ -37,13 +40,14 @@ def fit_points(views: Floats, strangers: Floats, unsure: Bools | None = None) ->
     push = _PUSH * (means - near.mean(axis=1))
     # A view is nearer to a mean that includes it than a new view would be.
     same = _lengths((views - means[:, None]) / (1 - share[..., None]) - push[:, None])
+    # Put the views that were seen first, where `_weigh` draws from.
     same = np.take_along_axis(same, np.argsort(~seen, axis=1)[..., None], axis=1)
     other = _lengths(near - (means + push)[:, None])
 
     weights = _weigh(same, counts, other)
     strongest = np.argsort(np.argsort(-weights)) < MAX_BASES
     weights = _weigh(same * strongest[:, None], counts, other * strongest[:, None])
-    weights[~weights.any(axis=1), -1] = 1
+    weights[~weights.any(axis=1), -1] = 1  # no base tells this point apart, so any will do
     apart = FittedPoints(means + push, weights).distances(strangers) + far
     rank = int(_THRESHOLD_RANK * len(strangers))
     thresholds = _THRESHOLD_SHARE * np.partition(apart, rank, axis=1)[:, rank, None]

@@ -7,12 +7,12 @@ import numpy as np
 from hereabouts.models.arrays import Floats
 
 
-def sparse_weights(batches: Iterable[Floats], mu: Floats | float, gamma: float) -> Floats:
+def sparse_weights(batches: Iterable[Floats], mu: float, gamma: float) -> Floats:
     """Minimise mean(max(0, 1 + w.d)) + mu |w| over w >= 0, for P problems at once (4.7-4.10).
 
     Each batch is (P, B, K): B samples of a matching pair's distances less another pair's.
     """
-    total = weights = np.zeros(1, np.float32)
+    total = weights = np.empty(0)
     for step, batch in enumerate(batches, 1):
         if step == 1:
             total = weights = np.zeros_like(batch[:, :1])

@@ -1,6 +1,5 @@
 """Landmarks as a bundle keeps them, and finding them again in a frame."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +7,18 @@ import numpy as np
 from hereabouts.models.arrays import Floats, Image, Ints
 from hereabouts.models.landmarks.blobs import BlobFinder, Spots
 from hereabouts.models.landmarks.descriptors import Descriptors, FittedPoints
-from hereabouts.models.landmarks.geometry import Agreement, verify
+from hereabouts.models.landmarks.geometry import verify
 from hereabouts.models.landmarks.patches import Pyramid
+from hereabouts.models.landmarks.stored import Arrays, stored
 from hereabouts.models.lens import Lens
 
+MAX_LANDMARKS = 50_000  # of one place, or of all pictures
 _MAX_MATCHES = 40
+_SPOT_BOUNDS = np.array([[-1, -1, -1, -30], [1, 1, 1, 30]])  # a unit ray, and a log size
 
 
 @dataclass(frozen=True)
-class Sight:
+class FramePoints:
     """The described points of one frame."""
 
     points: Floats  # (N, 4), in pixels of the shrunken frame
@@ -30,13 +32,15 @@ class Eye:
     def __init__(self, lens: Lens, describe: Descriptors) -> None:
         self.finder, self.describe = BlobFinder(lens), describe
 
-    def look(self, image: Image, count: int) -> Sight:
-        return self.look_at(Pyramid(self.finder.shrink(image)), count)
+    def look(self, image: Image, count: int) -> FramePoints:
+        """Return the `count` strongest points of a colour or grey frame, at any resolution."""
+        return self.look_at_shrunken(self.finder.shrink(image), count)
 
-    def look_at(self, pyramid: Pyramid, count: int) -> Sight:
+    def look_at_shrunken(self, grey: Image, count: int) -> FramePoints:
+        pyramid = Pyramid(grey)
         points = self.finder.find(pyramid, count)
         descriptors = self.describe(pyramid, self.finder.regions(points))
-        return Sight(points, self.finder.spots(points), descriptors)
+        return FramePoints(points, self.finder.spots(points), descriptors)
 
 
 @dataclass(frozen=True)
@@ -47,40 +51,45 @@ class Landmarks:
     spots: Spots
     views: Ints  # (N,)
 
-    def find(self, sight: Sight, tries: int = 2) -> list[tuple[int, Agreement]]:
-        """Verify the views that match best. Inliers index these landmarks."""
-        if not len(self.views) or not len(sight.points):
+    def find(self, seen: FramePoints, tries: int = 2) -> list[tuple[Ints, Ints]]:
+        """Verify the views that match best. For each, pair indices of landmarks and of `seen`."""
+        if not len(self.views) or not len(seen.points):
             return []
-        apart = self.fitted.distances(sight.descriptors)
+        apart = self.fitted.distances(seen.descriptors)
         nearest = apart.argmin(axis=1)
         margins = 1 - apart[np.arange(len(apart)), nearest]
         matched = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins > 0)]
         votes = np.bincount(self.views[matched], margins[matched])
-        found = []
         hopeful = np.count_nonzero(votes > votes.max(initial=0) / 2)
+        found = []
         for view in np.argsort(-votes, kind="stable")[: min(tries, hopeful)]:
             rows = matched[self.views[matched] == view]
-            rows = rows[np.sort(np.unique(nearest[rows], return_index=True)[1])][:_MAX_MATCHES]
-            agreed = verify(self.spots[rows], sight.spots[nearest[rows]])
-            found.append((int(view), Agreement(rows[agreed.inliers], agreed.before, agreed.after)))
+            _, best_for_each_point = np.unique(nearest[rows], return_index=True)
+            rows = rows[np.sort(best_for_each_point)][:_MAX_MATCHES]
+            rows = rows[verify(self.spots[rows], seen.spots[nearest[rows]])]
+            found.append((rows, nearest[rows]))
         return found
 
-    def arrays(self, prefix: str) -> dict[str, Floats]:
+    def arrays(self) -> dict[str, Floats]:
         """Return what to store: of the descriptors, only those with a weight, in eight bits."""
         used = self.fitted.descriptors[self.fitted.weights > 0]
         step = np.abs(used).max(axis=0, initial=1e-6) / 127
         return {
-            f"{prefix}descriptors": np.round(used / step).astype(np.int8),
-            f"{prefix}step": step,
-            f"{prefix}weights": self.fitted.weights,
-            f"{prefix}spots": np.c_[self.spots.rays, self.spots.log_sizes].astype(np.float32),
-            f"{prefix}views": self.views.astype(np.int16),
+            "descriptors": np.round(used / step).astype(np.int8),
+            "step": step.astype(np.float32),
+            "weights": self.fitted.weights.astype(np.float32),
+            "spots": np.c_[self.spots.rays, self.spots.log_sizes].astype(np.float32),
+            "views": self.views.astype(np.int16),
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str) -> "Landmarks":
-        weights, step, spots = (arrays[prefix + name] for name in ("weights", "step", "spots"))
-        descriptors = np.zeros((*weights.shape, len(step)), np.float32)
-        descriptors[weights > 0] = arrays[f"{prefix}descriptors"] * step
-        fitted = FittedPoints(descriptors, weights)
-        return cls(fitted, Spots(spots[:, :3], spots[:, 3]), arrays[f"{prefix}views"])
+    def from_arrays(cls, arrays: Arrays, describe: Descriptors) -> "Landmarks":
+        bases, length = describe.shape
+        views = stored(arrays, "views", np.int16, (range(MAX_LANDMARKS + 1),), 0, MAX_LANDMARKS)
+        spots = stored(arrays, "spots", np.float32, (len(views), 4), *_SPOT_BOUNDS)
+        weights = stored(arrays, "weights", np.float32, (len(views), bases), 0, 1e7)
+        step = stored(arrays, "step", np.float32, (length,), 0, 100)
+        shape = int(np.count_nonzero(weights)), length
+        descriptors = np.zeros((len(views), bases, length), np.float32)
+        descriptors[weights > 0] = stored(arrays, "descriptors", np.int8, shape, -127, 127) * step
+        return cls(FittedPoints(descriptors, weights), Spots(spots[:, :3], spots[:, 3]), views)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image, Ints
+from hereabouts.models.features.sampling import peak_offset
 from hereabouts.models.landmarks.patches import Pyramid, regions_of
 from hereabouts.models.lens import Lens
 
@@ -36,7 +37,7 @@ class BlobFinder:
     def __init__(self, lens: Lens) -> None:
         width, height = lens.image_size
         scale = min(1.0, (_PIXELS / (width * height)) ** 0.5)
-        self.lens = lens.resized((round(width * scale), round(height * scale)))
+        self.lens = lens.resized((max(round(width * scale), 1), max(round(height * scale), 1)))
         live = self.lens.mask().astype(np.uint8)
         margin = np.ones((2 * _MARGIN + 1,) * 2, np.uint8)
         self._live = [
@@ -47,41 +48,42 @@ class BlobFinder:
     def shrink(self, image: Image) -> Image:
         """Return a frame of any size in grey, at the size of `self.lens`."""
         size = self.lens.image_size
-        while image.shape[1] >= 2 * size[0]:
+        while image.shape[1] >= 2 * size[0] and len(image) > 1:
             image = cv2.resize(image, None, fx=0.5, fy=0.5)
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
         return cv2.LUT(cv2.resize(grey, size), _TONES)
 
     def find(self, pyramid: Pyramid, count: int) -> Floats:
         """Return up to `count` (N, 4) points of a shrunken frame, strongest first."""
-        found = [np.empty((0, 4))]
-        for index in range(_LEVELS.start, len(self._live)):
-            level = pyramid.levels[index]
-            xx, yy, xy = (cv2.Sobel(level, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-            response = xx * yy - xy * xy
-            floor = np.maximum(cv2.dilate(response, _AROUND), _MIN_RESPONSE)
-            peaks = np.flatnonzero((response >= floor) & self._live[index])
-            width = level.shape[1]
-            peak = response.take(peaks)[:, None]
-            after, before = (response.take(peaks[:, None] + [s, s * width]) for s in (1, -1))
-            shift = (after - before) / (2 * (2 * peak - after - before) + 1e-6)
-            pixels = (np.c_[peaks % width, peaks // width] + shift + 0.5) * pyramid.steps[index]
-            size = np.full_like(peak, np.log(_SIGMA_STEPS * pyramid.steps[index, 0]))
-            found.append(np.hstack([pixels - 0.5, size, peak]))
-        points = np.concatenate(found)
+        peaks = [self._peaks(pyramid, index) for index in range(_LEVELS.start, len(self._live))]
+        points = np.concatenate([np.empty((0, 4)), *peaks])
         points = points[np.argsort(-points[:, 3], kind="stable")[: 2 * count]]
         # A blob peaks on several levels; only its strongest is kept.
-        x, y, size = points[:, :3].T.astype(np.float32)
-        reach = np.exp(size)
-        twin = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < reach * reach[:, None]
-        points = points[twin.argmax(axis=1) == np.arange(len(x))][:count] if len(x) else points
-        points[:, 3] = 0
+        x, y, log_sigma = points[:, :3].T.astype(np.float32)
+        sigma = np.exp(log_sigma)
+        same_blob = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < sigma * sigma[:, None]
+        points = points[~np.tril(same_blob, -1).any(axis=1)][:count]
+        points[:, 3] = 0  # the response gives way to the angle
         return points
+
+    def _peaks(self, pyramid: Pyramid, index: int) -> Floats:
+        """Return rows of x, y, log sigma and response from one level."""
+        level, step = pyramid.levels[index], pyramid.steps[index]
+        xx, yy, xy = (cv2.Sobel(level, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
+        response = xx * yy - xy * xy
+        floor = np.maximum(cv2.dilate(response, _AROUND), _MIN_RESPONSE)
+        at = np.flatnonzero((response >= floor) & self._live[index])[:, None]
+        width = level.shape[1]
+        before, peak, after = (response.take(at + by) for by in ([-1, -width], 0, [1, width]))
+        in_level = np.hstack([at % width, at // width]) + peak_offset(before, peak, after)
+        log_sigma = np.full_like(peak, np.log(_SIGMA_STEPS * step[0]))
+        return np.hstack([(in_level + 0.5) * step - 0.5, log_sigma, peak])
 
     def regions(self, points: Floats) -> Floats:
         return regions_of(points, self.lens)
 
     def spots(self, points: Floats) -> Spots:
-        rays, across, down = self.lens.rays(points[:, :2] + np.eye(3, 2, -1)[:, None])
+        beside = np.array([(0, 0), (1, 0), (0, 1)])
+        rays, across, down = self.lens.rays(points[:, :2] + beside[:, None])
         pixel_area = np.linalg.norm(np.cross(across - rays, down - rays), axis=1)
         return Spots(rays, points[:, 2] + np.log(pixel_area) / 2)

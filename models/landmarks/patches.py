@@ -11,6 +11,7 @@ import numpy as np
 
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.features.charts import chart_axes, from_chart
+from hereabouts.models.features.checks import check_grey
 from hereabouts.models.features.sampling import sample
 from hereabouts.models.lens import Lens
 
@@ -29,9 +30,8 @@ def regions_of(points: Floats, lens: Lens | None = None) -> Floats:
     return np.concatenate([shape, points[:, :2, None]], axis=2).astype(np.float32)
 
 
-def _side(matrices: Floats) -> Floats:
-    """Return the factor by which the first two columns scale lengths, on average."""
-    m = matrices
+def _side(m: Floats) -> Floats:
+    """Return the factor by which the first two columns of (N, 2, 2+) scale lengths."""
     return np.sqrt(np.abs(m[:, 0, 0] * m[:, 1, 1] - m[:, 0, 1] * m[:, 1, 0]))
 
 
@@ -51,6 +51,7 @@ class Pyramid:
     """
 
     def __init__(self, grey: Image, soft: bool = False) -> None:
+        check_grey(grey)
         self._finer = 0 if soft else 1
         level = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.9)
         self.levels = [level]

@@ -1,15 +1,15 @@
 """Settle, by landmarks, which of two look-alike places this is, and tell the HMM."""
 
 import math
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle, unpack_arrays
-from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.descriptors import Descriptors
+from hereabouts.models.landmarks.stored import Arrays
 from hereabouts.models.places.rejection import NATS_PER_S
 
 LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each place N
@@ -17,7 +17,7 @@ LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each
 # The budget, in work so that a file always gives the same answers. A check costs about four
 # analysed frames.
 FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 40, 5
-_POINTS = 100
+_POINTS, _MOST_RIVALS = 100, 3  # in one check
 _WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
 _FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
@@ -28,20 +28,23 @@ _TORN, _RULED_OUT = 0.08 * NATS_PER_S, 0.11 * NATS_PER_S
 _OVER_RIVALS, _OVER_ELSEWHERE = 0.025 * NATS_PER_S, 0.03 * NATS_PER_S
 
 
+def arrays_of(place: int, arrays: Arrays) -> dict[str, Floats]:
+    """Return one place's share of the part; it is empty for a place with no landmarks."""
+    prefix = f"{place}."
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
 class TieBreaker:
     def __init__(self, bundle: Bundle) -> None:
-        try:
-            arrays = unpack_arrays(bundle.part(LANDMARKS))
-            self._eye = Eye(bundle.manifest.lens, Descriptors.from_arrays(arrays))
-        except (LookupError, ValueError) as error:
-            raise HereaboutsError(
-                f"The bundle's landmarks cannot be read ({error}). Export it again."
-            ) from error
-        places = range(len(bundle.manifest.places))
-        self._places = np.array([place for place in places if f"{place}.views" in arrays], int)
-        self._landmarks = lru_cache(8)(partial(Landmarks.from_arrays, arrays))
+        arrays = unpack_arrays(bundle.part(LANDMARKS))
+        describe = Descriptors.from_arrays(arrays)
+        self._eye = Eye(bundle.manifest.lens, describe)
+        own = [arrays_of(place, arrays) for place in range(len(bundle.manifest.places))]
+        self._places = np.flatnonzero(["views" in each for each in own])
+        # Unpacked, landmarks take ten times the room, so only the last few places' are kept so.
+        self._landmarks = lru_cache(8)(lambda place: Landmarks.from_arrays(own[place], describe))
         for place in self._places:  # so that a damaged one shows now
-            self._landmarks(f"{place}.")
+            self._landmarks(place)
         self._savings = 1.0
         self._due_s, self._verified_s = math.inf, -math.inf
         self._verdict: int | None = None
@@ -65,11 +68,10 @@ class TieBreaker:
         else:
             self._due_s = min(self._due_s, t + _WAIT_S)
         # A verdict is checked again only with savings that would otherwise be lost.
-        if t >= self._due_s and self._savings >= (
-            1 if self._verdict is None else MOST_SAVED_CHECKS
-        ):
+        needed = 1 if self._verdict is None else MOST_SAVED_CHECKS
+        if t >= self._due_s and self._savings >= needed:
             self._savings, self._due_s = self._savings - 1, t + _WAIT_S
-            self._check(t, image, rivals[np.argsort(-evidence[rivals])[:3]].tolist())
+            self._check(t, image, rivals[np.argsort(-evidence[rivals])[:_MOST_RIVALS]].tolist())
         if self._verdict is not None:
             level = 0.0 if t - self._verified_s < _FRESH_S else evidence[self._places].max()
             evidence[self._places] = np.minimum(evidence[self._places], level - _OVER_RIVALS)
@@ -78,9 +80,9 @@ class TieBreaker:
 
     def _check(self, t: float, image: Image, rivals: list[int]) -> None:
         self.checks += 1
-        sight = self._eye.look(image, _POINTS)
-        found = (self._landmarks(f"{place}.").find(sight) for place in rivals)
-        inliers = [max((len(agreed.inliers) for _, agreed in own), default=0) for own in found]
+        seen = self._eye.look(image, _POINTS)
+        found = (self._landmarks(place).find(seen) for place in rivals)
+        inliers = [max((len(ours) for ours, _ in own), default=0) for own in found]
         second, first = sorted(inliers)[-2:]
         if first >= max(_MIN_INLIERS, _MIN_RATIO * second):
             self._verdict, self._verified_s = rivals[inliers.index(first)], t

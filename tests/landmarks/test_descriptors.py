@@ -13,6 +13,7 @@ from hereabouts.export.landmarks.blur import blurred_descriptors, uncertainty
 from hereabouts.export.landmarks.correspondence import correspond, sift_points, transfer
 from hereabouts.export.landmarks.per_point import MAX_BASES, fit_points
 from hereabouts.export.landmarks.rda import low_rank_projection, sparse_weights
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.descriptors import Descriptors, FittedPoints
 from hereabouts.models.landmarks.patches import Pyramid, regions_of
 from hereabouts.models.lens import Lens
@@ -85,6 +86,21 @@ def test_a_blank_image_has_no_points_to_blur():
     blank = np.zeros((40, 40), np.uint8)
     points = sift_points(blank)
     assert blurred_descriptors(blank, points, uncertainty(blank, points, 2)).shape == (0, 128)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: sift_points(GREY / 255), "uint8"),
+        (lambda: uncertainty(np.dstack([GREY] * 3), np.ones((1, 4))), "grey image"),
+        (lambda: blurred_descriptors(GREY, np.ones((1, 4)), np.eye(4)[None], "HOG"), "Choose"),
+        (lambda: Pyramid(None), "not read"),
+        (lambda: fit_points(np.ones((3, 1, 10, 32)), np.ones((9, 10, 32))), "two views"),
+    ],
+)
+def test_a_slip_in_a_call_is_named(call, cause):
+    with pytest.raises(HereaboutsError, match=cause):
+        call()
 
 
 def test_dual_averaging_reaches_the_linear_programme_s_optimum():

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,10 +8,12 @@ from benchmarks.landmarks.wall import LENS, Stance
 from hereabouts.device.sources.frame import Frame
 from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
+from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import from_corner
 from hereabouts.models.people import PeopleCounter, people_among
+from tests.landmarks.damage import damaged
 from tests.landmarks.scenes import shapes, with_figure
 
 WALL, POSTER = with_figure(shapes(1), 2, 250)
@@ -23,6 +26,9 @@ def scene(stance, visitor_left=None, visitor=VISITOR):
         wall, box = with_figure(wall, visitor, visitor_left)
         boxes = [box] if visitor_left == POSTER[0] else [POSTER, box]
     return stance.see(wall), np.array([stance.box(box) for box in boxes]), np.ones(len(boxes))
+
+
+POSTER_ALONE = scene(Stance())
 
 
 def enrol(visitor_lefts):
@@ -65,6 +71,21 @@ def test_any_box_on_any_lens_counts_as_one_person_at_most(counter, lens, box):
     anywhere = PeopleCounter(Lens.from_fov(LENS.image_size, *lens), counter.pictures)
     boxes = from_corner([box]).clip(0, LENS.image_size * 2)
     assert anywhere.count(WALL[:360, :480], boxes, np.ones(1)) in (0, 1)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(0, 2**32))
+def test_damaged_pictures_are_refused_on_opening_or_still_count(counter, seed):
+    try:
+        pictures = Pictures.from_arrays(unpack_arrays(damaged(counter.pictures.arrays(), seed)))
+    except HereaboutsError:
+        return
+    assert PeopleCounter(LENS, pictures).count(*POSTER_ALONE) in (0, 1)
+
+
+def test_a_poster_is_known_in_a_4k_frame(counter):
+    image, boxes, scores = POSTER_ALONE
+    assert counter.count(cv2.resize(image, None, fx=8, fy=8), 8 * boxes, scores) == 0
 
 
 def test_nothing_is_kept_of_a_clip_whose_only_person_walks():

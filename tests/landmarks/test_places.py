@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -21,8 +21,10 @@ from hereabouts.models.landmarks.tie_breaker import (
     FRAMES_PER_CHECK,
     LANDMARKS,
     TieBreaker,
+    arrays_of,
 )
 from hereabouts.models.lens import Lens
+from tests.landmarks.damage import damaged
 from tests.landmarks.scenes import shapes, with_figure
 
 MANIFEST = Manifest(runtime="onnx", lens=LENS, places=("a", "b", "c"))
@@ -65,11 +67,9 @@ def test_matches_that_a_turn_explains_are_kept_even_past_ninety_degrees(seed, ya
     before, after = rays / np.linalg.norm(rays, axis=2, keepdims=True)
     after[1::2] = before[1::2]
     turn = Rotation.from_euler("YZ", [yaw, roll], degrees=True)
-    agreed = verify(Spots(before, np.zeros(30)), Spots(turn.apply(after), np.zeros(30)))
-    assert np.count_nonzero(agreed.inliers % 2) >= 13
-    assert np.count_nonzero(agreed.inliers % 2 == 0) <= 4
-    (carried,) = agreed.carry(before[1:2])
-    assert carried / np.linalg.norm(carried) == pytest.approx(turn.apply(before[1]), abs=0.02)
+    inliers = verify(Spots(before, np.zeros(30)), Spots(turn.apply(after), np.zeros(30)))
+    assert np.count_nonzero(inliers % 2) >= 13
+    assert np.count_nonzero(inliers % 2 == 0) <= 4
 
 
 def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bundle):
@@ -77,12 +77,18 @@ def test_only_look_alikes_get_landmarks_and_they_lie_where_the_places_differ(bun
     assert find_rivals(3, [], "all") == {0: [1, 2], 1: [0, 2], 2: [0, 1]}
     arrays = unpack_arrays(bundle.part(LANDMARKS))
     assert {name for name in arrays if "views" in name} == {"0.views", "1.views"}
-    landmarks = Landmarks.from_arrays(arrays, "0.")
-    (_, agreed), *_ = landmarks.find(
-        Eye(LENS, shipped_descriptors()).look(LATER.see(WALLS[0]), 150)
-    )
-    pixels, poster = LENS.pixels(agreed.after), LATER.box(np.array([360.0, 200, 540, 400]))
+    eye = Eye(LENS, shipped_descriptors())
+    seen = eye.look(LATER.see(WALLS[0]), 150)
+    (_, theirs), *_ = Landmarks.from_arrays(arrays_of(0, arrays), eye.describe).find(seen)
+    pixels = LENS.pixels(seen.spots.rays[theirs])
+    poster = LATER.box(np.array([360.0, 200, 540, 400]))
     assert ((pixels > poster[:2]) & (pixels < poster[2:])).all(axis=1).mean() > 0.6
+
+
+def test_a_place_is_told_from_its_four_closest_look_alikes():
+    alike = [(0, other) for other in (9, 3, 7, 5, 1, 2)]
+    assert find_rivals(10, alike, "alike")[0] == find_rivals(10, alike, "all")[0] == [3, 5, 7, 9]
+    assert find_rivals(10, alike, "alike")[2] == [0]
 
 
 def weighed(breaker, image):
@@ -124,11 +130,23 @@ def test_checks_keep_to_the_budget_and_a_sure_head_needs_none(bundle, evidence, 
 
 @pytest.mark.parametrize("size", [(16, 16), (64, 48), (900, 40)])
 def test_tiny_frames_give_few_points_and_no_error(size):
-    sight = Eye(Lens.from_fov(size, 100), shipped_descriptors()).look(shapes(0, size, 20), 50)
-    assert sight.descriptors.shape == (len(sight.points), 10, 32)
-    assert np.isfinite(sight.descriptors).all()
+    seen = Eye(Lens.from_fov(size, 100), shipped_descriptors()).look(shapes(0, size, 20), 50)
+    assert seen.descriptors.shape == (len(seen.points), 10, 32)
+    assert np.isfinite(seen.descriptors).all()
 
 
-def test_a_damaged_part_is_refused():
-    with pytest.raises(HereaboutsError, match="landmarks cannot be read"):
+def test_a_part_with_nothing_in_it_is_refused():
+    with pytest.raises(HereaboutsError, match="landmarks are damaged"):
         TieBreaker(Bundle(MANIFEST, {LANDMARKS: pack_arrays({})}))
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=100)
+@given(st.integers(0, 2**32))
+def test_a_damaged_part_is_refused_on_opening_or_gives_finite_evidence(bundle, seed):
+    part = damaged(unpack_arrays(bundle.part(LANDMARKS)), seed)
+    try:
+        breaker = TieBreaker(Bundle(MANIFEST, {LANDMARKS: part}))
+    except HereaboutsError:
+        return
+    assert np.isfinite(weighed(breaker, LATER.see(WALLS[0]))).all()
