@@ -72,13 +72,13 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
 def _listening(port: int, say: Callable[[str], None]) -> Iterator[None]:
     """Show the news that reaches a subscriber, until the device has gone offline."""
     subscribed, offline = threading.Event(), threading.Event()
-    latest: dict[str, str] = {}
+    latest = {"hereabouts/demo/place": "None", "hereabouts/demo/availability": "offline"}
 
     def heard(_client: Client, _userdata: None, message: MQTTMessage) -> None:
         text = message.payload.decode()
         if text != latest.get(message.topic):  # the device repeats its state as a heartbeat
             say(f"     {message.topic:<30} {text}")
-            if (latest.get(message.topic), text) == ("online", "offline"):
+            if text == "offline":
                 offline.set()
         latest[message.topic] = text
 
