@@ -1,10 +1,13 @@
-"""CPU to get ten frames a second out of a video, against reading every frame with OpenCV.
+"""CPU to get frames out of a video, against reading every frame with OpenCV.
 
-python -m benchmarks.device.decode VIDEO...
+    python -m benchmarks.device.decode VIDEO...
+
+`run` takes ten frames a second; enrolment takes one in four seconds from a ten-minute clip.
 """
 
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -12,19 +15,27 @@ import cv2
 from hereabouts.device.sources.recording import open_recording
 
 
+def every_frame(path: Path) -> Iterator[object]:
+    capture = cv2.VideoCapture(str(path))
+    while capture.read()[0]:
+        yield None
+
+
+def cpu_s(frames: Iterator[object]) -> float:
+    start_s = time.process_time()
+    for _ in frames:
+        pass
+    return time.process_time() - start_s
+
+
 def main() -> None:
-    print("CPU seconds for each second of video\n| Video | Every frame | Ours |\n|---|---|---|")
+    print("CPU seconds for each second of video")
+    print("| Video | OpenCV, every frame | Ours, 10 a second | Ours, 1 in 4 s |\n|---|---|---|---|")
     for path in map(Path, sys.argv[1:]):
-        start_s = time.process_time()
-        capture = cv2.VideoCapture(str(path))
-        while capture.read()[0]:
-            pass
-        plain_s, start_s = time.process_time() - start_s, time.process_time()
-        recording = open_recording(path)
-        for _ in recording.frames(10):
-            pass
-        ours_s, length_s = time.process_time() - start_s, recording.duration_s
-        print(f"| {path.name} | {plain_s / length_s:.3f} | {ours_s / length_s:.3f} |")
+        readers = [every_frame(path), *(open_recording(path).frames(fps) for fps in (10, 0.25))]
+        length_s = open_recording(path).duration_s
+        costs = " | ".join(f"{cpu_s(frames) / length_s:.3f}" for frames in readers)
+        print(f"| {path.name} | {costs} |")
 
 
 if __name__ == "__main__":
