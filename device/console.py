@@ -20,16 +20,15 @@ from hereabouts.device.sources.writer import writing_video
 from hereabouts.device.status import Step
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
-from hereabouts.models.files import keep_previous
+from hereabouts.models.files import check_writable, keep_previous
 from hereabouts.models.objects.drawing import Painter
 
 
 def run_to_console(
     settings: Settings, *, trace: bool, replay: bool, service: bool, video: Path | None
 ) -> None:
-    source = Path(str(settings.source))
-    if video and video.exists() and source.exists() and video.samefile(source):
-        raise HereaboutsError(f"{video}: is the source. Save the video under another name.")
+    if video:
+        check_writable(video, Path(str(settings.source)))
     signals: list[int] = []
     output = sys.stdout
     with ExitStack() as stack:

@@ -9,7 +9,8 @@ from hereabouts.models.errors import HereaboutsError
 
 
 def unreadable(path: Path, error: OSError) -> HereaboutsError:
-    return HereaboutsError(f"{path}: {error.strerror}. Check the path and its permissions.")
+    cause = error.strerror or str(error).rstrip(".")  # a pipe, which cannot seek, has no errno
+    return HereaboutsError(f"{path}: {cause}. Check the path and its permissions.")
 
 
 @contextmanager

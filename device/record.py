@@ -104,10 +104,11 @@ def record_clip(
 
 def _count_down(frame: Frame, frames: Iterator[Frame], seconds: float) -> Frame:
     """Return the first frame after a countdown, during which the exposure settles."""
-    start_s, announced = time.monotonic() + seconds, 0
-    while (left := math.ceil(start_s - frame.t)) > 0:
-        if left != announced and seconds:
-            log.info("%d...", announced := left)
+    first_t, announced = frame.t, 0
+    while (left := math.ceil(seconds - (frame.t - first_t))) > 0:
+        if left != announced:
+            log.info("%d...", left)
+            announced = left
         frame = next(frames)
     return frame
 

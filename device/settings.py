@@ -22,7 +22,7 @@ _Text = Annotated[str, Meta(min_length=1)]
 _Side = Annotated[int, Meta(ge=16, le=16384)]
 _Pin = Annotated[int, Meta(ge=0, le=27)]
 USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
-_LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|[a-z][a-z0-9+]+://.*"
+_LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|(?!file:)[a-z][a-z0-9+]+://.*"
 _PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
 _PLAIN_WORDS = {  # in place of those in msgspec's messages
     "`array`": "a list in [ ]",

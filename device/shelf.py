@@ -32,7 +32,7 @@ class Shelf:
         self._view: SourceView | None = None  # what the camera last gave
         self._tried = self._seen = _stamp(path)
         self._seen_s = 0.0
-        for draft in state_dir.glob(".last-good.*") if state_dir else ():  # from a power cut
+        for draft in state_dir.glob(".*.draft.zip") if state_dir else ():  # from a power cut
             with suppress(OSError):
                 draft.unlink()
         self._load()

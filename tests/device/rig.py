@@ -153,5 +153,5 @@ def fake_board(folder, degrees, low_voltage=False):
         "class/hwmon/hwmon1/in0_lcrit_alarm": f"{low_voltage:d}\n",
     }.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
     return Board(folder)

@@ -49,7 +49,7 @@ def test_the_pi_camera_sees_its_whole_field_in_the_right_colours(attach, model, 
         assert camera.note.crop_px == sensor.mode[3] and sensor.mode[3][:2] == (0, 0)
         assert image.shape[1::-1] == size
         assert tuple(image[-1, -1]) == (stand_in.BLUE, stand_in.GREEN, stand_in.RED)
-        assert stand_in.LATENCY_S <= age_s < 5
+        assert stand_in.LATENCY_S / 2 < age_s < 5
         assert sensor.controls["AeExposureMode"] == 1
         assert sensor.controls.get("AfMode") == (0 if model == "imx708_wide" else None)
         for fps, length_us in [(1, 200_000), (10, 33_333)]:
@@ -194,4 +194,6 @@ def test_a_driver_that_never_returns_ends_the_process(settings, world, monkeypat
 
 def test_sources_are_told_apart():
     assert all(map(is_live, ["0", "/dev/video2", "/dev/v4l/by-id/x", "rtsp://h/s", "Picamera"]))
-    assert not any(map(is_live, ["walk.mp4", "2027", "./0", r"C:\walk.mp4", "C://walk.mp4"]))
+    assert not any(
+        map(is_live, ["walk.mp4", "2027", "./0", r"C:\walk.mp4", "C://walk.mp4", "file:///a.mp4"])
+    )

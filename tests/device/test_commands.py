@@ -78,7 +78,7 @@ def test_bad_input_gets_one_message_and_leaves_files_alone(demo, walk, tmp_path,
     assert "2.png" in hereabouts("run", bundle, "--source", photos).stderr
     for arguments, cause in [
         ([bundle, "--source", other], "another shape"),
-        ([bundle, "--source", other, "--save-video", other], "is the source"),
+        ([bundle, "--source", other, "--save-video", other], "is also an input"),
         ([bundle, "--source", tmp_path / "absent.mp4", "--save-video", other], "absent.mp4"),
         ([bundle, "--source", walk, "--save-video", tmp_path / "a.avi"], "End the name"),
         ([bundle, "--source", walk, "--fps", "0"], "`fps`"),

@@ -15,6 +15,7 @@ from hereabouts.device.loop import steps
 from hereabouts.device.pause import Pause
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import replacing
 from hereabouts.models.lens import Lens
 from tests.device import rig
 from tests.mosquitto import eventually
@@ -109,6 +110,15 @@ def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
     with rig.Device(settings, world) as device:  # the bad one is still there after a reboot
         at(device, "desk")
         assert device.status.manifest.places == ("desk",)
+
+
+def test_what_a_power_cut_left_of_a_copy_is_cleared_away(settings, world):
+    with replacing(settings.state_dir / "last-good.zip") as draft:
+        draft.touch()
+    draft.touch()
+    with rig.Device(settings, world) as device:
+        at(device, "desk")
+    assert not draft.exists()
 
 
 def test_another_crop_is_refused(settings, world):

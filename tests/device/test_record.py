@@ -27,11 +27,12 @@ def record(settings, world, tmp_path):
     return record
 
 
-def test_a_clip_comes_with_its_note_and_a_still_and_is_never_overwritten(record, tmp_path):
+def test_a_clip_comes_with_its_note_and_a_still_and_is_never_overwritten(record, tmp_path, caplog):
+    caplog.set_level("INFO")
     clips = tmp_path / "clips"
     start_s = time.monotonic()
     assert record("Küche 1.0", seconds=0.6, countdown_s=0.3) == clips / "Küche 1.0.mp4"
-    assert time.monotonic() - start_s > 0.8
+    assert time.monotonic() - start_s > 0.8 and caplog.messages[0] == "1..."
     clip = open_recording(clips / "Küche 1.0.mp4")
     assert (clip.size, clip.note) == (rig.SIZE, rig.NOTE)
     assert clip.duration_s == pytest.approx(0.6, abs=0.21)
@@ -98,6 +99,7 @@ def test_a_name_typed_with_its_extension_gives_the_same_place(record):
     assert record("desk.MP4").name == "desk.mp4"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, such a name is not too long")
 def test_what_cannot_be_saved_is_refused_before_the_countdown(record, tmp_path):
     (tmp_path / "clips").mkdir()
     start_s = time.monotonic()
