@@ -109,7 +109,7 @@ def _shots(eye: Eye, manifest: Manifest, clips: Sequence[Clip]) -> Sequence[Shot
 
 def learn_place(eye: Eye, shots: Sequence[Shot], rivals: Sequence[Shot]) -> Landmarks:
     """Choose and fit the points of a place's shots, in clip order, that its rivals' lack."""
-    strangers = np.concatenate([shot.seen.descriptors for shot in rivals])
+    strangers = np.concatenate([shot.seen.descriptors for shot in rivals], dtype=np.float32)
     chosen, followed, confusable = [], [], []
     for index, shot in enumerate(shots):
         beside = [shots[i].seen for i in (index - 1, index + 1) if 0 <= i < len(shots)]

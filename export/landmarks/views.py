@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import cv2
@@ -35,12 +35,14 @@ class Shot:
     @classmethod
     def take(cls, eye: Eye, image: Image, count: int) -> "Shot":
         grey = eye.finder.shrink(image)
-        return cls(grey, eye.look_at_shrunken(grey, count))
+        seen = eye.look_at_shrunken(grey, count)
+        # A large home holds thousands of shots at once, and a bundle keeps only eight bits anyway.
+        return cls(grey, replace(seen, descriptors=seen.descriptors.astype(np.float16)))
 
 
 def rough_distances(first: Floats, second: Floats) -> Floats:
     """Return (N, M) distances between (N, bases, D) descriptors not yet fitted to points."""
-    return distances(first[:, _ROUGH_BASE], second[:, _ROUGH_BASE])
+    return distances(*(np.asarray(each[:, _ROUGH_BASE], np.float32) for each in (first, second)))
 
 
 def mutual_matches(first: FramePoints, second: FramePoints) -> tuple[Ints, Ints]:
@@ -103,7 +105,8 @@ def fit_landmarks(
     rays = np.concatenate([each.rays for each in spots])
     log_sizes = np.concatenate([each.log_sizes for each in spots])
     shot_of = np.repeat(np.arange(len(shots)), [len(rows) for rows in chosen])
-    return Landmarks(fit_points(np.concatenate(views), strangers), Spots(rays, log_sizes), shot_of)
+    fitted = fit_points(np.concatenate(views), strangers)
+    return Landmarks(fitted, Spots(rays, log_sizes), shot_of)
 
 
 def thinned(items: Sequence[T], most: int) -> Sequence[T]:
