@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import entr, log_softmax, softmax
-from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import OneClassSVM
 
+from hereabouts.export.enrol.fit_head import fit_logistic
 from hereabouts.models.arrays import Floats
 from hereabouts.models.places.rejection import Votes
 
@@ -35,9 +35,9 @@ def entropy(summaries: Sequence[Floats], logits: Sequence[Floats]) -> Callable[[
     known, strange = [], []
     for index, views in enumerate(summaries):
         others = [*summaries[:index], *summaries[index + 1 :]]
-        model = LogisticRegression(C=3000 / sum(map(len, others))).fit(*_labelled(others))
+        weight, bias = fit_logistic(others)
         known += _window_entropies(logits[index], len(summaries))
-        strange += _window_entropies(model.predict_log_proba(views), len(others))
+        strange += _window_entropies(views @ weight.T + bias, len(others))
     candidates = np.quantile(known + strange, np.linspace(0, 1, 101))
     merit = [np.mean(np.less(strange, c)) + np.mean(np.greater_equal(known, c)) for c in candidates]
     threshold = candidates[int(np.argmax(merit))]

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.clips import Clip
+from hereabouts.export.enrol.fit_head import fit_logistic
 from hereabouts.export.labels import Segment, segments_of
 from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.backends import open_backend
@@ -40,15 +40,8 @@ class Peer:
         ]
         rows: Floats = np.concatenate(views)
         self._centre = rows.mean(0)
-        labels = np.repeat(np.arange(len(views)), [len(group) for group in views])
-        head = LogisticRegression(C=30, max_iter=500, class_weight="balanced")
-        head.fit(unit_length(rows - self._centre), labels)
-        self._weight, self._bias = head.coef_, head.intercept_
-        if len(views) == 2:
-            self._weight, self._bias = (
-                np.pad(head.coef_, [(1, 0), (0, 0)]),
-                np.r_[0, head.intercept_],
-            )
+        centred = [unit_length(np.array(group) - self._centre) for group in views]
+        self._weight, self._bias = fit_logistic(centred, 30 * len(rows), rounds=500)  # C = 30
 
     def chances(self, image: Image) -> Floats:
         odds = np.exp(self._weight @ unit_length(self._pooled(image) - self._centre) + self._bias)

@@ -18,7 +18,7 @@ from hereabouts.models.places.embedding import Embedding
 
 PROTOTYPES = 256  # for each class, however much footage it has
 _MOST_VIEWS = 600  # of one class, beyond which prototypes no longer change
-_CONFIDENCE = 3000  # scikit-learn's C times the number of views
+_CONFIDENCE = 3000  # what all views together weigh against the logistic head's penalty
 
 
 def fit_head(classes: Sequence[Views], embedding: Embedding) -> Graph:
@@ -32,7 +32,7 @@ def fit_head(classes: Sequence[Views], embedding: Embedding) -> Graph:
             reach = max(reach, float(np.abs(cells).max()))
             prototypes.append(_prototypes(cells.reshape(-1, cells.shape[-1])))
             summaries.append(embedding.summary(some))
-        weight, bias = _logistic(summaries)
+        weight, bias = fit_logistic(summaries)
     bank = np.concatenate(prototypes)
     half_squares = 0.5 * np.square(bank).sum(1)
     inputs = np.concatenate(summaries)
@@ -58,10 +58,17 @@ def _prototypes(cells: Floats) -> Floats:
     return clusters.fit(cells).cluster_centers_
 
 
-def _logistic(summaries: Sequence[Floats]) -> tuple[Floats, Floats]:
-    labels = np.repeat(np.arange(len(summaries)), [len(views) for views in summaries])
-    model = LogisticRegression(C=_CONFIDENCE / len(labels), class_weight="balanced")
-    model.fit(np.concatenate(summaries), labels)
-    if len(summaries) == 2:  # it gives one row, for the second class against the first
-        return np.outer([-0.5, 0.5], model.coef_[0]), np.array([-0.5, 0.5]) * model.intercept_
+def fit_logistic(
+    groups: Sequence[Floats], confidence: float = _CONFIDENCE, rounds: int = 100
+) -> tuple[Floats, Floats]:
+    """Return a weight row and a bias for each group of rows, all groups counting equally."""
+    sizes = np.array([len(group) for group in groups])
+    labels = np.repeat(np.arange(len(groups)), sizes)
+    # The penalty is set through the rows' weights: scikit-learn 1.10 renamed its own parameter.
+    weights = confidence / len(groups) / sizes[labels]
+    model = LogisticRegression(max_iter=rounds)
+    model.fit(np.concatenate(groups), labels, sample_weight=weights)
+    if len(groups) == 2:  # it gives one row, for the second class against the first
+        halves = np.array([-0.5, 0.5], model.coef_.dtype)
+        return np.outer(halves, model.coef_[0]), halves * model.intercept_
     return model.coef_, model.intercept_

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
 from hereabouts.export.enrol.analyse import VIEWS
 from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.enrol.fit_head import fit_logistic
 from hereabouts.export.enrol.store import StoredViews
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.home import read_home
@@ -91,6 +93,19 @@ def test_fifty_unequal_classes_are_told_apart(bundle):
         assert scores.familiarity.argmax() == scores.logits.argmax() == index
 
 
+@pytest.mark.parametrize("sizes", [(5, 40), (30, 8, 15)])
+def test_the_logistic_head_minimises_the_balanced_loss(sizes):
+    rng, confidence = np.random.default_rng(0), 20
+    groups = [rng.normal(index, 1, (size, 4)) for index, size in enumerate(sizes)]
+    weight, bias = fit_logistic(groups, confidence, rounds=1000)
+    slope = np.zeros_like(weight)
+    for index, rows in enumerate(groups):
+        errors = softmax(rows @ weight.T + bias, axis=1) - np.eye(len(sizes))[index]
+        slope += confidence / len(sizes) * errors.T @ rows / len(rows)
+    # With two classes it is the difference of the rows that is penalised.
+    assert slope == pytest.approx(-weight * (2 if len(sizes) == 2 else 1), abs=0.01)
+
+
 def test_poor_clips_and_look_alikes_are_named(copy, rooms):
     clips = copy / "clips"
     write_video(clips / "brief.mp4", rooms["elsewhere"][:8])
@@ -119,7 +134,7 @@ def cut_off(clips, rooms):
     ("spoil", "words"),
     [
         (lambda clips, _: [path.unlink() for path in clips.iterdir()], "clips: holds no clips"),
-        (lambda clips, _: shutil.rmtree(clips), "clips: No such file"),
+        (lambda clips, _: shutil.rmtree(clips), "Check the path"),
         (lambda clips, _: (clips / "attic").mkdir(), "attic: holds no clips"),
         (lambda clips, _: (clips / "walks").mkdir(), "walks: would become one place"),
         (cut_off, "study.mp4: is cut off"),
