@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.h264 import stated_fps
 from hereabouts.device.sources.headers import read_headers
 from hereabouts.device.sources.notes import write_note
-from hereabouts.device.sources.photos import read_photo
+from hereabouts.device.sources.photos import read_photo, timed
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.errors import HereaboutsError
@@ -336,6 +337,24 @@ def test_photos_are_timed_by_exif(tmp_path):
         save_photo(tmp_path / f"{index}.jpg", numbered(index), taken)
     frames = open_recording(tmp_path).frames()
     assert [(frame.t, number(frame.image)) for frame in frames] == [(0, 1), (5, 0), (5.5, 2)]
+
+
+@given(
+    st.lists(st.datetimes(datetime(1990, 1, 1)) | st.binary(max_size=30), min_size=1, max_size=5)
+)
+def test_any_dates_put_photos_in_order(tmp_path_factory, stamps):
+    paths = [tmp_path_factory.getbasetemp() / f"dated-{index}.jpg" for index in range(len(stamps))]
+    for path, stamp in zip(paths, stamps, strict=True):
+        path.write_bytes(
+            stamp if isinstance(stamp, bytes) else f"{stamp:%Y:%m:%d %H:%M:%S}\0".encode()
+        )
+    times, order = zip(*timed(paths), strict=True)
+    assert times[0] == 0 and (np.diff(times) > 0).all()
+    if all(isinstance(stamp, datetime) for stamp in stamps):
+        paths = sorted(
+            paths, key=dict(zip(paths, (s.replace(microsecond=0) for s in stamps), strict=True)).get
+        )
+    assert list(order) == paths
 
 
 def test_a_frame_past_the_limit_is_refused(tmp_path):
