@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Ints, Size
+from hereabouts.models.arrays import Bools, Floats, Ints, Size
 from hereabouts.models.events import Box
 from hereabouts.models.lens import Lens
 
@@ -17,7 +17,7 @@ _MIDPOINTS = np.array(
         [0, 0.5, 0, 0, 0, 0.5, 0, 1],
     ]
 )
-_OWN_COORDINATE = [0, 3, 4, 7]
+_OWN_COORDINATE = [0, 3, 4, 7]  # among those eight: the left one's x, the top one's y, and so on
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Detections:
     scores: Floats  # (N,), 0 to 1
     kinds: Ints  # (N,), indices into the object names
 
-    def __getitem__(self, which: Ints | slice) -> "Detections":
+    def __getitem__(self, which: Bools | Ints | slice) -> "Detections":
         return Detections(self.boxes[which], self.scores[which], self.kinds[which])
 
 

@@ -22,7 +22,7 @@ def decode(family: Family, outputs: Sequence[Floats], size: Size, min_score: flo
     sound = np.isfinite(found.boxes).all(axis=1) & (sizes(found.boxes) > 0).all(axis=1)
     # ONNX exports of YOLO give pixels, and most TFLite exports of the same model give shares.
     in_pixels = family.startswith("yolo") and found.boxes[sound].max(initial=0) > _LARGEST_SHARE
-    found = found[np.flatnonzero(sound & (found.scores >= min_score))]
+    found = found[sound & (found.scores >= min_score)]
     if family in ("yolov5", "yolov8") and len(found.scores):
         corners = np.hstack([found.boxes[:, :2], sizes(found.boxes)]).astype(float)
         kept = cv2.dnn.NMSBoxesBatched(

@@ -74,7 +74,7 @@ class Detector:
         boxes = shares.clip(0, 1) * np.tile(frame, 2)
         kinds = self._kinds[found.kinds.clip(-1, len(spec.classes))]
         wanted = (kinds >= 0) & (sizes(boxes) > 0).all(axis=1)
-        return Detections(boxes, found.scores, kinds)[np.flatnonzero(wanted)]
+        return Detections(boxes, found.scores, kinds)[wanted]
 
 
 def is_picture(tensor: Tensor) -> bool:

@@ -17,11 +17,11 @@ from hereabouts.models.motion import MotionMeter
 from hereabouts.models.names import name_key
 from hereabouts.models.network import Network
 from hereabouts.models.objects.announcer import Announcer
-from hereabouts.models.objects.boxes import Detections, areas, to_corner, turned
+from hereabouts.models.objects.boxes import Detections, to_corner, turned
 from hereabouts.models.objects.detector import PERSON, Detector, DetectorSpec
 from hereabouts.models.objects.head import STRIDE_PX, ObjectHead
-from hereabouts.models.objects.paced import Paced
 from hereabouts.models.objects.predictor import Predictor
+from hereabouts.models.objects.searcher import Searched, Searcher
 from hereabouts.models.objects.tracker import MIN_SCORE, Tracker, boxes_of
 from hereabouts.models.places.features import DEEP, FINE, MIDDLE
 
@@ -76,25 +76,22 @@ class Watcher:
         self._names, self._lens = bundle.manifest.objects, bundle.manifest.lens
         self._people = {n for n, name in enumerate(self._names) if name_key(name) == PERSON}
         self._meter = MotionMeter(self._lens)
-        self._head: ObjectHead | None = None
-        self._search: Paced[tuple[Image, Detections]] | None = None
-        # The capture time, frame and detections of a general detector's pass that has just ended.
-        self.searched: tuple[float, Image, Detections] | None = None
         with _using(PREDICTOR):
             self._predictor = Predictor.from_bytes(bundle.part(PREDICTOR))
+        self._searcher: Searcher | None = None
         if DETECTOR_SPEC in bundle.parts:
             detector = open_detector(bundle, threads)
-            self._min_score = detector.spec.min_score
-            self._search = Paced(
-                lambda image: (image, detector.detect(image, self._min_score)),
-                detector.spec.every_s,
-                live,
-            )
+            self._searcher, self._min_score = Searcher(detector, live), detector.spec.min_score
         else:
             with _using(HEAD):
                 self._head = ObjectHead.from_bytes(bundle.part(HEAD), len(self._names))
             self._min_score = MIN_SCORE
         self.forget()
+
+    @property
+    def searched(self) -> Searched | None:
+        """A general detector's search, if one ended at the last frame."""
+        return self._searcher.ended if self._searcher else None
 
     def forget(self) -> None:
         """Drop all that has been seen."""
@@ -102,13 +99,11 @@ class Watcher:
         self._announcer = Announcer(
             self._lens, self._names, self._predictor, self._tracker.sure_score
         )
-        self.searched = None
-        # The last changed frame, small and grey.
+        # The last changed frame, small and grey, and what the head found in it.
         self._sketch = np.zeros(self._meter.size[::-1], np.uint8)
-        self._found: Detections | None = None  # by the head, in that frame
-        self._since_search = np.eye(3)  # the head's turn since the detector took its frame
-        if self._search:
-            self._search.forget()
+        self._found: Detections | None = None
+        if self._searcher:
+            self._searcher.forget()
 
     def see(self, t: float, image: Image, maps: list[Floats] | None) -> list[Event]:
         """Take a frame, and the network's maps of it unless the view has not changed."""
@@ -117,7 +112,7 @@ class Watcher:
             self._lens = self._lens.resized(size)
             self.forget()
         # The head's turn is measured only while there is something to carry.
-        carrying = bool(maps and (self._search or self._tracker.shown))
+        carrying = bool(maps and (self._searcher or self._tracker.shown))
         turn = None
         if carrying:
             before, self._sketch = self._sketch, self._sketched(image)
@@ -125,28 +120,20 @@ class Watcher:
         self._tracker.advance(t, turn)
         self._announcer.turn(turn if maps else np.eye(3))
 
-        if self._search:
-            found = self._searched(self._search, t, image, turn)
-        elif self._head and maps:
-            found = self._head.find(maps)
-            scale = np.divide(size * 2, maps[0].shape[1::-1] * 2) / STRIDE_PX
-            self._found = found = Detections(found.boxes * scale, found.scores, found.kinds)
-        else:
-            found = self._found
-        if found is not None:
+        if (found := self._find(t, image, maps, turn)) is not None:
             self._tracker.update(found, lost_bearings=carrying and turn is None)
-
         shown = self._tracker.shown
         if shown and maps and not carrying:
             self._sketch = self._sketched(image)
-        things = [track for track in shown if track.kind not in self._people]
+
         events: list[Event] = []
-        if maps or (self._search and found is not None):
+        if maps or self.searched:
             seen = [
                 SeenObject(self._names[x.kind], round(x.score, 3), to_corner(x.box, size))
                 for x in shown
             ]
             events.append(ObjectsEvent(round(t, 3), seen))
+        things = [track for track in shown if track.kind not in self._people]
         return [*events, *self._announcer.review(t, things, self._sketch)]
 
     def sights(self, image: Image) -> list[Sight]:
@@ -163,6 +150,17 @@ class Watcher:
             if np.isfinite(box).all()
         ]
 
+    def _find(
+        self, t: float, image: Image, maps: list[Floats] | None, turn: Floats | None
+    ) -> Detections | None:
+        if self._searcher:
+            return self._searcher.offer(t, image, turn, self._lens)
+        if maps:
+            found, grid = self._head.find(maps), maps[0].shape[1::-1]
+            scale = np.divide(self._lens.image_size * 2, grid * 2) / STRIDE_PX
+            self._found = Detections(found.boxes * scale, found.scores, found.kinds)
+        return self._found
+
     def _sketched(self, image: Image) -> Image:
         width, height = self._meter.size
         return cv2.cvtColor(cv2.resize(image, (2 * width, 2 * height)), cv2.COLOR_BGR2GRAY)
@@ -170,20 +168,3 @@ class Watcher:
     def _turn(self, before: Image, after: Image) -> Floats | None:
         turn = self._meter.turn(self._meter.glimpse(before), self._meter.glimpse(after))
         return turn.after_from_before if turn else None
-
-    def _searched(
-        self, search: Paced[tuple[Image, Detections]], t: float, image: Image, turn: Floats | None
-    ) -> Detections | None:
-        """Return a general detector's boxes when they come, moved to where the head now points."""
-        result = search.offer(t, image)
-        self.searched = result and (search.started_s, *result)
-        found = result[1] if result else None
-        if search.started_s == t:
-            self._since_search = np.eye(3)
-            return found
-        if turn is not None:
-            self._since_search = turn @ self._since_search
-        if found is None:
-            return None
-        boxes = turned(found.boxes, self._lens, self._since_search)
-        return Detections(boxes, found.scores, found.kinds)[np.flatnonzero(areas(boxes) > 0)]

@@ -1,5 +1,6 @@
 import threading
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -12,11 +13,14 @@ from hereabouts.export.detector.classes import read_classes
 from hereabouts.export.detector.probe import probe_detector
 from hereabouts.models.backends import open_backend
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.lens import Lens
 from hereabouts.models.names import name_fault
+from hereabouts.models.objects.boxes import centres
 from hereabouts.models.objects.detector import Detector
-from hereabouts.models.objects.paced import Paced
+from hereabouts.models.objects.searcher import Searcher
 
 FRAME = np.zeros((240, 320, 3), np.uint8)
+LENS = Lens.from_fov((320, 240), 120)
 BOX = [80, 60, 160, 180]
 PADDED = np.array([24, 32, 16, 24])  # its centre and size, letterboxed into 64x64
 CELLS = 8 * 8 + 4 * 4 + 2 * 2
@@ -167,14 +171,30 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
         detect(tmp_path / "best.pt")
 
 
-def test_live_work_holds_nothing_up_and_work_on_a_file_keeps_to_its_period():
-    release = threading.Event()
-    live = Paced(lambda image: release.wait(10) and "done", 0.5, live=True)
-    assert [live.offer(t, FRAME) for t in range(5)] == [None] * 5
-    release.set()
-    while not (result := live.offer(5, FRAME)):
-        pass
-    assert (result, live.started_s) == ("done", 0)
+@pytest.fixture
+def detector(tmp_path):
+    spec, model = probe_detector(write_model(tmp_path / "m.onnx", YOLOV8), (320, 240))
+    return Detector(spec, open_backend(spec.runtime, model))
 
-    on_file = Paced(lambda image: "done", 0.5, live=False)
-    assert [n for n in range(12) if on_file.offer(n / 10, FRAME)] == [0, 5, 10]
+
+def test_a_search_of_a_file_keeps_to_its_period(detector):
+    searcher = Searcher(detector, live=False)
+    assert [n for n in range(12) if searcher.offer(n / 10, FRAME, None, LENS)] == [0, 5, 10]
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_live_search_holds_nothing_up_and_its_box_follows_the_head(
+    detector, monkeypatch, forgotten
+):
+    release, detect_now = threading.Event(), detector.detect
+    monkeypatch.setattr(detector, "detect", lambda *given: release.wait(10) and detect_now(*given))
+    searcher, turn = Searcher(detector, live=True), cv2.Rodrigues(np.radians([0.0, 2, 0]))[0]
+    assert [searcher.offer(t, FRAME, turn, LENS) for t in range(5)] == [None] * 5
+    if forgotten:
+        searcher.forget()
+    release.set()
+    while not (found := searcher.offer(5, FRAME, None, LENS)):
+        pass
+    assert searcher.ended.captured_s == (5 if forgotten else 0)
+    moved_px = 0 if forgotten else np.radians(8) * LENS.focal_px[0]
+    assert centres(found.boxes[0]) == pytest.approx([120 + moved_px, 120], abs=1)
