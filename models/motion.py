@@ -12,7 +12,7 @@ _GLIMPSE_PIXELS = 96 * 72
 _PATCHES = 36
 _PATCH_PX = 8
 _MIN_PATCHES = 6
-_HYPOTHESES = 24
+_HYPOTHESES = 24  # each is the rotation of three patches drawn at random
 # Flow errors, in glimpse pixels: from sensor noise, and from the parallax of a walking wearer.
 _NOISE_PX = 0.05
 _PARALLAX_PX = 3.0
@@ -25,7 +25,6 @@ _CROSS = np.cross(np.eye(3)[None], np.eye(3)[:, None]).transpose(0, 2, 1).reshap
 class Turn:
     after_from_before: Floats  # (3, 3): takes a fixed point's earlier ray to its later one
     angle_rad: float
-    agreement: float  # the share of textured patches that moved with this turn
 
 
 class MotionMeter:
@@ -77,13 +76,12 @@ class MotionMeter:
         if np.count_nonzero(kept) < _MIN_PATCHES:
             return None
         gibbs, misses_rad = self._fit(self._rays[kept], rays[kept])
-        agreeing = np.count_nonzero(misses_rad < _PARALLAX_PX * self._pixel_rad)
-        if agreeing < _MIN_PATCHES:
+        if np.count_nonzero(misses_rad < _PARALLAX_PX * self._pixel_rad) < _MIN_PATCHES:
             return None
         tangent = float(gibbs @ gibbs) ** 0.5
         angle = 2 * float(np.arctan(tangent))
         rotation = cv2.Rodrigues(gibbs * (angle / max(tangent, 1e-12)))[0]
-        return Turn(rotation, angle, agreeing / len(misses_rad))
+        return Turn(rotation, angle)
 
     def _fit(self, before: Floats, after: Floats) -> tuple[Floats, Floats]:
         """Return the Gibbs vector g of the best rotation, and how far it misses each ray.
@@ -105,6 +103,7 @@ class MotionMeter:
         # number that agree roughly, as those on a television may.
         floor = (_NOISE_PX * self._pixel_rad) ** 2
         squares = squares[:, [np.log(squares + floor).sum(axis=0).argmin()]]
+        # Then all patches are fitted, each weighed by how well it agrees with that hypothesis.
         spread = floor + np.partition(squares[:, 0], count // 3)[count // 3] * 4
         weights = (spread / (squares + spread)) ** 2
         gibbs, squares = solve((weights.T @ terms.reshape(count, 12)).reshape(1, 3, 4))

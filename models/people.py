@@ -7,7 +7,6 @@ import numpy as np
 
 from hereabouts.models.arrays import Floats, Image, Size
 from hereabouts.models.bundle import Bundle, unpack_arrays
-from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PeopleEvent
 from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.lens import Lens
@@ -18,7 +17,8 @@ from hereabouts.models.objects.detector import PERSON
 PICTURES = "pictures.npz"
 _WINDOW_S, _MIN_LOOKS = 3.0, 3
 _MAX_CHECKED = 8  # people compared with the pictures in one look
-_PART_SHARE = 0.85
+_PART_SHARE = 0.85  # two boxes that share this much of the smaller are one person
+_RIM = 0.04  # of the frame's height: a box that ends this near the rim comes in from it
 
 
 def persons(found: Detections, names: Sequence[str]) -> tuple[Floats, Floats]:
@@ -32,7 +32,7 @@ def people_among(lens: Lens, size: Size, boxes: Floats, scores: Floats) -> Float
     boxes = boxes[np.argsort(-scores)]
     lens = lens.resized(size)
     # The wearer's arms and lap come in from the rim of the view and stay in its lower half.
-    below = np.c_[centres(boxes)[:, 0], boxes[:, 3] + 0.04 * size[1]]
+    below = np.c_[centres(boxes)[:, 0], boxes[:, 3] + _RIM * size[1]]
     own = ~lens.sees(below) & (boxes[:, 1] > lens.centre_px[1])
     boxes = boxes[~own & lens.sees(centres(boxes))]
     smaller = np.minimum(areas(boxes), areas(boxes)[:, None])
@@ -49,12 +49,7 @@ class PeopleCounter:
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "PeopleCounter":
         part = bundle.parts.get(PICTURES)
-        try:
-            pictures = Pictures.from_arrays(unpack_arrays(part)) if part else None
-        except (LookupError, ValueError) as error:
-            raise HereaboutsError(
-                f"The bundle's pictures cannot be read ({error}). Export it again."
-            ) from error
+        pictures = Pictures.from_arrays(unpack_arrays(part)) if part else None
         return cls(bundle.manifest.lens, pictures)
 
     def count(self, image: Image, boxes: Floats, scores: Floats) -> int:

@@ -1,4 +1,8 @@
-"""Describe each object in view by its own history and by its standing among the others."""
+"""Describe each object in view by its own history and by its standing among the others.
+
+Lags run from now into the past, a second apart. The order of the columns is part of a stored
+predictor: after any change, raise its version and train it again.
+"""
 
 import numpy as np
 
@@ -8,7 +12,8 @@ from hereabouts.models.objects.boxes import areas, centres, shared_areas, sizes
 _RECENT = 4  # seconds described one by one
 _SPANS = (9, 30)  # seconds described by their statistics
 _HANDS_RAD = (0.0, 0.2)  # things in use gather a little below the axis
-_LEAST_RAD = 0.02
+_LEAST_RAD = 0.02  # of a side
+_NOBODY = -9  # the most among no other objects; below any real value
 
 
 def describe(histories: Floats) -> Floats:
@@ -19,7 +24,7 @@ def describe(histories: Floats) -> Floats:
     boxes = np.take_along_axis(histories[..., :4], stand_in[..., None], axis=-2)
     middle, sides = centres(boxes), np.log(np.maximum(sizes(boxes), _LEAST_RAD))
     size = (sides[..., 0] + sides[..., 1]) / 2
-    off = _length(middle - _HANDS_RAD)
+    to_hands = _length(middle - _HANDS_RAD)
     step = middle[..., :-1, :] - middle[..., 1:, :]
     speed, growth = _length(step), size[..., :-1] - size[..., 1:]
     now = boxes[..., 0, :]
@@ -32,30 +37,31 @@ def describe(histories: Floats) -> Floats:
         now - boxes[..., 1, :],
         np.abs(middle[..., :2, 0]),
         size[..., :2],
-        *(series[..., :_RECENT] for series in (off, speed, growth, step[..., 1])),
+        *(series[..., :_RECENT] for series in (to_hands, speed, growth, step[..., 1])),
         step[..., :_RECENT, 0] * outward,
     ]
     columns = [
         middle[..., 0, 1],
         sides[..., 0, 0] - sides[..., 0, 1],
-        off[..., 0] - off[..., 1],
-        np.cumprod(seen, axis=-1).sum(axis=-1),
-        stand_in[..., -1],
+        to_hands[..., 0] - to_hands[..., 1],
+        np.cumprod(seen, axis=-1).sum(axis=-1),  # seconds in view without a break
+        stand_in[..., -1],  # seconds since it was first seen
     ]
     for span in _SPANS:
         count = seen[..., :span].sum(axis=-1)
         gained = size[..., :1] - size[..., :span]
         columns += [count, gained.min(axis=-1), gained.max(axis=-1), gained.mean(axis=-1)]
         columns += [middle[..., :span, 0].std(axis=-1), middle[..., :span, 1].std(axis=-1)]
-        columns += [off[..., :span].mean(axis=-1), off[..., :span].min(axis=-1)]
+        columns += [to_hands[..., :span].mean(axis=-1), to_hands[..., :span].min(axis=-1)]
         columns += [speed[..., :span].sum(axis=-1) / count]
         columns += [boxes[..., :span, 3].max(axis=-1) - now[..., 3]]
-    columns += _standing(now, size[..., 0], off[..., 0], step[..., 0, :], growth[..., 0], seen)
+    latest = size[..., 0], to_hands[..., 0], step[..., 0, :], growth[..., 0]
+    columns += _standing(now, *latest, seen)
     return np.concatenate([*blocks, np.stack(columns, axis=-1)], axis=-1).astype(np.float32)
 
 
 def _standing(
-    boxes: Floats, size: Floats, off: Floats, step: Floats, growth: Floats, seen: Bools
+    boxes: Floats, size: Floats, to_hands: Floats, step: Floats, growth: Floats, seen: Bools
 ) -> list[Floats]:
     """Compare each object with the rest; in (..., N, N) arrays the rest run along the last axis."""
     others = ~np.eye(size.shape[-1], dtype=bool)
@@ -68,13 +74,13 @@ def _standing(
         return (values * among).sum(axis=-1) / np.maximum(among.sum(axis=-1), 1)
 
     def most(values: Floats, among: Bools) -> Floats:
-        return np.where(among, values, -9).max(axis=-1)
+        return np.where(among, values, _NOBODY).max(axis=-1)
 
     middle, area = centres(boxes), np.maximum(areas(boxes), _LEAST_RAD**2)
     shared = shared_areas(boxes[..., None, :], boxes[..., None, :, :])
     return [
         np.full(size.shape, size.shape[-1]),
-        *((lead(values) > 0).sum(axis=-1) for values in (size, -off, boxes[..., 3])),
+        *((lead(values) > 0).sum(axis=-1) for values in (size, -to_hands, boxes[..., 3])),
         mean(lead(size), others),
         mean(lead(middle[..., 1]), others),
         mean(~seen[..., None, :, 1], others),
@@ -86,7 +92,7 @@ def _standing(
         most(shared / area[..., None], others),
         most(shared / area[..., None, :], others),
         most(size[..., None, :], others),
-        most(-off[..., None, :], others),
+        most(-to_hands[..., None, :], others),
         most(growth[..., None, :], moving),
     ]
 

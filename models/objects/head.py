@@ -11,7 +11,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Bools, Floats, Size
+from hereabouts.models.arrays import Bools, Floats, Ints, Size
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.objects.boxes import Detections, centres, sizes
 from hereabouts.models.objects.likeness import GRID_CELLS, Likeness, pooled
@@ -62,6 +62,18 @@ def doubled(values: Floats) -> Floats:
     return cv2.pyrUp(values)
 
 
+def _connected(masks: Bools) -> tuple[Ints, Ints, Ints]:
+    """Return the patch, mask and cell of each true cell of (N, height, width) masks, by patch."""
+    count, height, width = masks.shape
+    # One labelling serves them all, stacked with a blank row between.
+    stacked = np.zeros((count, height + 1, width), np.uint8)
+    stacked[:, :height] = masks
+    true = np.flatnonzero(stacked.view(bool))
+    labels = cv2.connectedComponents(stacked.reshape(-1, width))[1].ravel()[true]
+    order = np.argsort(labels, kind="stable")
+    return labels[order].astype(int) - 1, *np.divmod(true[order], (height + 1) * width)
+
+
 @dataclass(frozen=True)
 class CellHead:
     hidden: Floats  # (channels of the maps, finest first; H)
@@ -90,16 +102,11 @@ class CellHead:
         present = np.flatnonzero(outputs[:-4].max(axis=1) > _FIRM_ODDS)
         if not len(present):
             return Detections(np.empty((0, 4)), np.empty(0), present)
-        # One labelling serves every object, with their masks stacked and a blank row between.
-        masks = np.zeros((len(present), height + 1, width), bool)
-        masks[:, :height] = (outputs[present] > _VOTING_ODDS).reshape(-1, height, width)
-        voters = np.flatnonzero(masks)
-        labels = cv2.connectedComponents(masks.view(np.uint8).reshape(-1, width))[1].ravel()[voters]
-        order = np.argsort(labels, kind="stable")
-        patches = labels[order].astype(int) - 1
+        voting = outputs[present].reshape(-1, height, width) > _VOTING_ODDS
+        patches, kinds, voters = _connected(voting)
         starts = patches.searchsorted(np.arange(patches[-1] + 1))
-        kinds, voters = np.divmod(voters[order], (height + 1) * width)
 
+        # The cells of each patch vote for its edges.
         at, odds = cells[voters], outputs[present[kinds], voters]
         scores = sigmoid(odds)
         weights = scores[:, None] ** 2

@@ -15,7 +15,7 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import Detections, overlaps, turned
 
 MAX_TRACKS = 64
-MIN_SCORE = 0.7
+MIN_SCORE = 0.7  # of the marked objects' head
 _MIN_OVERLAP = 0.3
 _SHOWN_MISSED_S = 0.1  # from when it was last found
 _SLOW_S = 0.75  # with looks this far apart, a first sighting does not wait for a second
@@ -26,7 +26,8 @@ _DETECTION_VAR = 0.08**2
 _FIRST_SPEED_VAR = 1.0
 _DRIFT_VAR = 0.1**2
 _ACCELERATION_VAR = 1.0
-# box @ form is the box as it is, doubled about its centre, or moved to the origin.
+# The forms in which boxes are compared, in turn: box @ form is the box as it is, doubled about
+# its centre, or moved to the origin so that only its size counts.
 _CENTRED = np.kron([[0.5, -0.5], [-0.5, 0.5]], np.eye(2))
 _FORMS = (np.eye(4), np.eye(4) + _CENTRED, _CENTRED)
 
