@@ -169,7 +169,7 @@ def test_the_command_names_what_it_drops_and_notices_squares(photos, greys, tmp_
         assert line in output
     assert worst_error_deg(read_lens(tmp_path / "lens.json"), WIDE) < 0.2
     assert json.loads((tmp_path / "lens.json").read_text())["rms_px"] < 0.1
-    assert PIL.Image.open(tmp_path / "lens.report.png").size == (1300, 600)
+    assert read_photo(tmp_path / "lens.report.png").shape == (600, 1300, 3)
 
 
 def test_photos_are_all_turned_as_most_are_tagged(greys, tmp_path):
