@@ -141,10 +141,13 @@ def test_a_name_in_another_script_is_read_in_a_locale_without_utf_8(demo, tmp_pa
 
 def test_a_run_leaves_nothing_in_the_home_folder(demo, tmp_path):
     """Where ONNX Runtime's telemetry, unless switched off, keeps an id and events to upload."""
-    inherited = {key: text for key, text in os.environ.items() if key in ("PATH", "SYSTEMROOT")}
+    needed = ("PATH", "PYTHONPATH", "SYSTEMROOT")
+    inherited = {key: text for key, text in os.environ.items() if key in needed}
     clip = next((demo / "clips").glob("*.mp4"))
     command = [sys.executable, *MAIN, "run", demo / "home.zip", "--source", clip]
-    subprocess.run(command, env=inherited | {"HOME": str(tmp_path)}, check=True)
+    subprocess.run(
+        command, env=inherited | dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path)), check=True
+    )
     assert not list(tmp_path.iterdir())
 
 

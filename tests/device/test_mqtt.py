@@ -26,7 +26,7 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import NextObjectEvent
 from hereabouts.models.names import name_fault
 from tests.device import rig
-from tests.mosquitto import Mosquitto, Subscriber, eventually, free_port
+from tests.mosquitto import PROGRAM, Mosquitto, Subscriber, eventually, free_port
 
 pytestmark = pytest.mark.usefixtures("hurried")
 
@@ -272,9 +272,11 @@ def test_logins_from_a_file_or_the_environment(settings, tmp_path, monkeypatch, 
     assert "s3cret" not in caplog.text
 
 
+# paho leaves the socket of a failed handshake for Python to close.
+@pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
 def test_tls_is_verified(settings, tmp_path):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
+    if not (shutil.which("openssl") and PROGRAM):
+        pytest.skip("openssl or Mosquitto is not installed")
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]

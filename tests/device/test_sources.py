@@ -285,7 +285,7 @@ def save_photo(path, image, taken=None, orientation=1):
     exif[0x0112] = orientation
     if taken:
         exif[0x0132] = "2031:01:01 00:00:00"  # edited later
-        exif.get_ifd(0x8769)[0x9003] = taken
+        exif[0x8769] = {0x9003: taken}
     pillow.fromarray(image[..., ::-1]).save(path, exif=exif.tobytes(), quality=95, subsampling=0)
 
 
