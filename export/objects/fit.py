@@ -21,27 +21,31 @@ _FIRST_ODDS, _FIRST_EDGE = -3, 1.5  # objects are rare, and span a few cells
 
 
 class Cells:
-    """The training set. It grows in place, as it is most of enrolment's memory."""
+    """The training set, which is most of enrolment's memory, so it grows in place.
 
-    def __init__(self, capacity: int, channels: int, objects: int) -> None:
+    Features are kept as bytes over each channel's range, as the network gave them.
+    """
+
+    def __init__(self, capacity: int, lowest: Floats, highest: Floats, objects: int) -> None:
         self.count = 0
-        self.features = np.empty((capacity, channels), np.float16)
+        self.lowest, self.step = lowest, (highest - lowest) / 255
+        self.levels = np.empty((capacity, len(lowest)), np.uint8)
         self.answers = np.empty((capacity, objects), np.int8)
         self.unsure = np.empty((capacity, objects), bool)
         self.edges = np.empty((capacity, 4), np.float32)
 
     def add(self, features: Floats, answers: Ints, unsure: Bools, edges: Floats) -> None:
         rows = slice(self.count, self.count + len(features))
-        self.features[rows], self.answers[rows] = features, answers
-        self.unsure[rows], self.edges[rows] = unsure, edges
+        self.levels[rows] = np.rint((features - self.lowest) / self.step)
+        self.answers[rows], self.unsure[rows], self.edges[rows] = answers, unsure, edges
         self.count = rows.stop
 
 
 def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> CellHead:
     """Train by AdamW, with `width` hidden units."""
-    count, channels, kinds = cells.count, cells.features.shape[1], cells.answers.shape[1]
-    sample = cells.features[: count : count // 5000 + 1].astype(np.float32)
-    mean, spread = sample.mean(axis=0), sample.std(axis=0)
+    count, channels, kinds = cells.count, cells.levels.shape[1], cells.answers.shape[1]
+    sample = cells.levels[: count : count // 5000 + 1].astype(np.float32)
+    middle, spread = sample.mean(axis=0), sample.std(axis=0) * cells.step
     spread += 0.05 * spread.mean()
     starts = [
         rng.normal(0, channels**-0.5, (channels, width)),
@@ -51,12 +55,12 @@ def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> 
     ]
     hidden, hidden_bias, output, output_bias = weights = [w.astype(np.float32) for w in starts]
     moments = [np.zeros((2, *w.shape), np.float32) for w in weights]
-    # Each step takes its dropout masks from a random stretch of one table, as drawing them is slow.
-    keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) / (spread * (1 - _DROPOUT))
+    # Each step takes its dropout masks from a random stretch of one table, which is quick.
+    keep = (rng.random((8 * _BATCH, channels)) > _DROPOUT) * cells.step / (spread * (1 - _DROPOUT))
 
     for step in range(1, steps + 1):
         rows, offset = rng.integers(count, size=_BATCH), rng.integers(7 * _BATCH)
-        inputs = (cells.features[rows] - mean) * keep[offset : offset + _BATCH]
+        inputs = (cells.levels[rows] - middle) * keep[offset : offset + _BATCH]
         units = np.maximum(inputs @ hidden + hidden_bias, 0)
         errors = _errors(units @ output + output_bias, cells, rows, step < _TRUSTING * steps)
         back = (errors @ output.T) * (units > 0)
@@ -67,6 +71,7 @@ def fit_head(cells: Cells, width: int, steps: int, rng: np.random.Generator) -> 
             second += 0.01 * (slope * slope - second)
             weight *= 1 - rate * _DECAY * (weight.ndim == 2)
             weight -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-6)
+    mean = cells.lowest + middle * cells.step
     return CellHead(
         hidden / spread[:, None], hidden_bias - (mean / spread) @ hidden, output, output_bias
     )

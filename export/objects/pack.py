@@ -13,7 +13,6 @@ from hereabouts.export.detector.probe import probe_detector
 from hereabouts.export.home import read_home
 from hereabouts.export.objects.examples import Shot, scenery
 from hereabouts.export.objects.learn import RECIPE, learn_head
-from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.objects.detector import Pixels
@@ -23,7 +22,6 @@ from hereabouts.models.objects.watcher import (
     DETECTOR_SPEC,
     HEAD,
     PREDICTOR,
-    head_maps,
 )
 from hereabouts.models.places.features import Extractor
 
@@ -57,12 +55,7 @@ def head_parts(
         earlier = read_home(home)
         if earlier.part(_LEARNED_FROM) == key:
             return {HEAD: earlier.part(HEAD), _LEARNED_FROM: key}
-
-    def maps_of(image: Image) -> list[Floats]:
-        return head_maps(extract.network, extract.maps(extract.view.exposed(image)))
-
-    head = learn_head(names, shots, extract.view.size, maps_of)
-    return {HEAD: head.to_bytes(), _LEARNED_FROM: key}
+    return {HEAD: learn_head(names, shots, extract).to_bytes(), _LEARNED_FROM: key}
 
 
 def with_objects(bundle: Bundle, detector: DetectorChoice | None, predictor: Path | None) -> Bundle:
