@@ -57,6 +57,10 @@ def verdict(bundle: Bundle, place: int, image: Image) -> str:
     return ("none", "right", "wrong")[int(np.sign(evidence[place] - evidence[twin]))]
 
 
+def peak_mb() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+
 def main(folder: Path) -> None:
     one_thread()
     scenes, names = walls(), [f"{place:03}" for place in range(PLACES)]
@@ -70,6 +74,7 @@ def main(folder: Path) -> None:
         combinations(range(PLACES), 2), key=lambda pair: (pair[0] ^ 1 != pair[1], pair[1] - pair[0])
     )
     clips, rivals = find_clips(folder / "clips"), find_rivals(PLACES, twins_first, "alike")
+    before_mb = peak_mb()
     changed = [*names[:50], "changed", *names[51:]]
     for case, fingerprints in {
         "new": names,
@@ -80,7 +85,7 @@ def main(folder: Path) -> None:
         bundle = Bundle(manifest, landmark_parts(manifest, clips, fingerprints, rivals, folder))
         print(f"{case}: {time.process_time() - start_s:.1f} s of CPU")
         write_bundle(bundle, folder / ENROLMENT)
-    print(f"peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
+    print(f"peak memory rose from {before_mb} to {peak_mb()} MB")
     later = Stance(12, 8, -0.25, 0.15)
     print(Counter(verdict(bundle, place, later.see(wall)) for place, wall in enumerate(scenes)))
 
