@@ -32,4 +32,5 @@ def clips_part(clips: Path, home: Path) -> bytes:
 
 def clips_of(home: Path, enrolment: Bundle) -> Path:
     """Return where the clips lay when the home was enrolled."""
-    return (home.resolve() / os.fsdecode(enrolment.part(CLIPS))).resolve()
+    way = os.fsdecode(enrolment.parts.get(CLIPS, b"../clips"))
+    return (home.resolve() / way).resolve()

@@ -37,7 +37,7 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
                     f"at {name}. Enrol again, or export in the other format."
                 )
     head = float_network(unpack_graph(enrolment.part("places.graph")))
-    wanted_evidence = _evidence(enrolment, head, "exact")
+    wanted_evidence = _evidence(enrolment, head, "float")
     answers = _evidence(enrolment, Network.from_bundle(bundle, "places"), "int8").argmax(1)
     agreement = float(np.mean(wanted_evidence[np.arange(len(answers)), answers] > -_TIE_NATS))
     if agreement < _LEAST_AGREEMENT:

@@ -133,4 +133,4 @@ def _analyse(analyser: Analyser, footage: dict[str, Clip], store: Store) -> dict
 def _check_part(findings: Sequence[Findings]) -> bytes:
     int8, exact = joined([each.int8 for each in findings]), joined([f.exact for f in findings])
     some = np.s_[:: len(int8) // _MOST_CHECK_FRAMES + 1]
-    return pack_arrays(as_arrays(int8=int8[some], exact=exact[some]))
+    return pack_arrays(as_arrays(int8=int8[some], float=exact[some]))
