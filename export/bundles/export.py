@@ -38,7 +38,8 @@ def export_bundle(
     if runtime not in get_args(Runtime):
         raise HereaboutsError(f"{runtime!r} is no format. Choose one of {get_args(Runtime)}.")
     enrolment = read_home(home)
-    _check_target(path, home / ENROLMENT)
+    inputs = (home / ENROLMENT, predictor, *((detector.path, detector.names) if detector else ()))
+    _check_target(path, [Path(each) for each in inputs if each])
     manifest = msgspec.structs.replace(enrolment.manifest, runtime=runtime)
     bundle = Bundle(manifest, _device_parts(enrolment, runtime))
     bundle = with_objects(bundle, detector, Path(predictor) if predictor else None)
@@ -55,8 +56,8 @@ def export_bundle(
     return Exported(agreement, previous)
 
 
-def _check_target(path: Path, enrolment: Path) -> None:
-    check_writable(path, enrolment)
+def _check_target(path: Path, inputs: list[Path]) -> None:
+    check_writable(path, *inputs)
     if path.exists() and path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
         raise HereaboutsError(
             f"{path}: is no bundle, so it is not replaced. Give -o a name such as home.zip."

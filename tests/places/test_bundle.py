@@ -2,8 +2,10 @@ import io
 import shutil
 import tracemalloc
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import onnx
 import pytest
@@ -15,7 +17,14 @@ from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.home import ENROLMENT, read_home
 from hereabouts.export.network.graph import pack_graph, unpack_graph
 from hereabouts.models import bundle as bundles
-from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays, write_bundle
+from hereabouts.models.bundle import (
+    Bundle,
+    Manifest,
+    pack_arrays,
+    read_bundle,
+    unpack_arrays,
+    write_bundle,
+)
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command, snapshot
@@ -189,6 +198,28 @@ def test_a_bundle_too_large_to_read_is_not_written(bundle, tmp_path, monkeypatch
     with pytest.raises(HereaboutsError, match="limit of 1 MB"):
         write_bundle(bundle, tmp_path / "b.zip")
     assert not list(tmp_path.iterdir())
+
+
+SIZES = st.sampled_from([0, 1, 31, 360, 5000, 10**9, -4])
+NUMBERS = st.sampled_from([0, -1, 1e-30, 0.3, 180, 1e6, 1e300])
+
+
+@given(
+    st.one_of(
+        st.tuples(st.just("image_size"), st.lists(SIZES, min_size=2, max_size=2)),
+        st.tuples(
+            st.sampled_from(["focal_px", "centre_px", "circle_px", "coefficients"]),
+            st.lists(NUMBERS, min_size=2, max_size=4),
+        ),
+    )
+)
+def test_a_bundle_with_any_lens_is_refused_or_answers(bundle, rooms, change):
+    fields = msgspec.to_builtins(bundle.manifest)
+    fields["lens"].update([change])
+    with suppress(msgspec.ValidationError, HereaboutsError):
+        recogniser = Recogniser(Bundle(msgspec.convert(fields, Manifest), bundle.parts))
+        evidence = recogniser.reader.read(0, rooms["study"][8])
+        assert evidence is None or np.isfinite(evidence).all()
 
 
 def test_a_bundle_names_no_path(demo):
