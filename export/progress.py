@@ -30,15 +30,21 @@ def interruptible(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def on_all_cores(work: Callable[[T], R], items: Sequence[T], task: str) -> list[R]:
+def on_all_cores(
+    work: Callable[[T], R], items: Sequence[T], task: str, unit: str = "file"
+) -> list[R]:
     """Map over items in threads, which decoding and the networks leave free to run.
 
     Ctrl-C or an error ends the other threads at their next `interruptible` item.
     """
     abandoned = threading.Event()
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    pool = ThreadPoolExecutor(threads, initializer=_abandoned.set, initargs=(abandoned,))
-    bar = tqdm(None, task, len(items), unit="file", disable=None, leave=False)
+
+    def start_thread() -> None:
+        _abandoned.set(abandoned)
+        threadpool_limits(1, "openmp")  # unlike BLAS, it has a limit for each thread
+
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), initializer=start_thread)
+    bar = tqdm(None, task, len(items), unit=unit, disable=None, leave=False)
     try:
         with bar, threadpool_limits(1):
             futures = [pool.submit(work, item) for item in items]

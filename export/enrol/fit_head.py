@@ -9,10 +9,11 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from hereabouts.export.enrol.fit_embedding import DESCRIPTOR_LENGTH
 from hereabouts.export.enrol.views import Views, sample_views
 from hereabouts.export.network.graph import Graph, linear
 from hereabouts.export.network.quantise import scale_for
-from hereabouts.export.progress import progress
+from hereabouts.export.progress import on_all_cores
 from hereabouts.models.arrays import Floats
 from hereabouts.models.places.embedding import Embedding
 
@@ -23,22 +24,22 @@ _CONFIDENCE = 3000  # what all views together weigh against the logistic head's 
 
 def fit_head(classes: Sequence[Views], embedding: Embedding) -> Graph:
     """Return the head, with its int8 scales."""
-    prototypes, summaries, reach = [], [], 0.0
+
+    def learn(views: Views) -> tuple[Floats, Floats, float]:
+        some = sample_views(views, _MOST_VIEWS)
+        cells = embedding.descriptors(some).reshape(-1, DESCRIPTOR_LENGTH)
+        return _prototypes(cells), embedding.summary(some), float(np.abs(cells).max())
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a few rounds are all that is wanted
-        for views in progress(classes, "Learning places", "place"):
-            some = sample_views(views, _MOST_VIEWS)
-            cells = embedding.descriptors(some)
-            reach = max(reach, float(np.abs(cells).max()))
-            prototypes.append(_prototypes(cells.reshape(-1, cells.shape[-1])))
-            summaries.append(embedding.summary(some))
+        learned = on_all_cores(learn, classes, "Learning places", "place")
+        prototypes, summaries, reaches = zip(*learned, strict=True)
         weight, bias = fit_logistic(summaries)
     bank = np.concatenate(prototypes)
     half_squares = 0.5 * np.square(bank).sum(1)
-    inputs = np.concatenate(summaries)
-    logit_reach = 1.2 * float(np.abs(inputs @ weight.T + bias).max())
+    cell_count = len(embedding.cell_weights)
     graph = Graph(
-        {"cells": (cells.shape[1], 1, bank.shape[1]), "summary": (1, 1, weight.shape[1])},
+        {"cells": (cell_count, 1, DESCRIPTOR_LENGTH), "summary": (1, 1, weight.shape[1])},
         (
             linear("nearness", "cells", bank, -half_squares),
             linear("logits", "summary", weight, bias),
@@ -46,7 +47,11 @@ def fit_head(classes: Sequence[Views], embedding: Embedding) -> Graph:
         ("nearness", "logits"),
     )
     # Strange views lie farther out than enrolled ones; only a cell's best nearness is ever read.
-    spans = {"cells": 1.25 * reach, "summary": float(np.abs(inputs).max()), "logits": logit_reach}
+    spans = {
+        "cells": 1.25 * max(reaches),
+        "summary": max(np.abs(rows).max() for rows in summaries),
+        "logits": 1.2 * max(np.abs(rows @ weight.T + bias).max() for rows in summaries),
+    }
     scales = {name: scale_for(-span, span) for name, span in spans.items()}
     return replace(graph, scales=scales | {"nearness": scale_for(-0.5, 2.0)})
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hereabouts.export.enrol.fit_embedding import fit_embedding
 from hereabouts.export.enrol.fit_head import fit_head
@@ -26,6 +27,7 @@ class Trained:
     alike: list[tuple[int, int]]  # pairs of classes, the most alike first
 
 
+@threadpool_limits.wrap(1)  # on matrices this small, idle threads cost more than they give
 def train_places(
     classes: Sequence[Views], cell_weights: Floats, without: Sequence[str] = ()
 ) -> Trained:
