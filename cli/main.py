@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from hereabouts.cli import commands
+from hereabouts.device.limits import refuse_huge_photos_unread
 from hereabouts.models.errors import HereaboutsError
 
 _LAPTOP_LIBRARIES = {
     *("PIL", "amqtt", "huggingface_hub", "jinja2", "matplotlib", "onnx", "safetensors"),
-    *("scipy", "sklearn", "threadpoolctl", "tqdm", "yaml"),
+    *("scipy", "sklearn", "tqdm", "yaml"),
 }
 _EXTRA_FOR = {
     **dict.fromkeys(_LAPTOP_LIBRARIES, "laptop"),
@@ -50,6 +51,7 @@ def main() -> None:
     """Tell your home where you are and what you are about to use. Start with `demo`."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
+    refuse_huge_photos_unread()
     handler = logging.StreamHandler()
     log = logging.getLogger("hereabouts")
     log.handlers[:] = [handler]

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
+from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.errors import HereaboutsError
-
-MAX_SIDE_PX = 16384  # above a 200-megapixel phone photo
 
 
 @dataclass(frozen=True)

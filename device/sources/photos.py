@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from hereabouts.device.files import reading
+from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.sources.ffmpeg import silence_opencv
 from hereabouts.device.sources.frame import check_size
 from hereabouts.models.arrays import Image
@@ -27,7 +28,11 @@ def read_photo(path: Path, upright: bool = True) -> Image:
         content = file.read()
     try:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    except cv2.error:
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise HereaboutsError(
+                f"{path}: is past the limit of {MAX_SIDE_PX} pixels a side. Scale it down."
+            ) from error
         image = None
     if image is None:
         if b"hei" in content[:32]:  # its brand; an iPhone's photos can come named .jpg

@@ -5,9 +5,11 @@ import os
 import shlex
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
+import zlib
 
 import cv2
 import numpy as np
@@ -200,3 +202,15 @@ def test_another_python_gives_the_same_answers(demo, walk, tmp_path, runtime):
     print(f"\n{runtime}: changes at {[e['t'] for e in there]} s, here {[e['t'] for e in here]} s")
     # Int8 kernels round differently, which can tip a close call in a doorway.
     assert [e["t"] for e in there] == pytest.approx([e["t"] for e in here], abs=1)
+
+
+def test_a_huge_photo_is_refused_from_its_header(demo, tmp_path):
+    header = b"IHDR" + struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0)
+    chunks = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in (header, b"IDAT" + zlib.compress(b"no pixels to decode"), b"IEND")
+    )
+    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    words = ["run", demo / "home.zip", "--source", tmp_path / "huge.png"]
+    result = subprocess.run([sys.executable, *MAIN, *words], capture_output=True, text=True)
+    assert "huge.png: is past the limit of 16384 pixels" in result.stderr
