@@ -13,6 +13,7 @@ from hereabouts.models.objects.watcher import Watcher, head_maps
 from hereabouts.models.people import PeopleCounter, persons
 from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
+from hereabouts.models.threads import one_blas_thread
 
 _UNSETTLED_LOOK_EVERY_S = 0.19  # so that a change is announced as soon as it is no glance
 
@@ -57,16 +58,8 @@ class Recogniser:
         if t - self._looked_s < every_s:
             return []
         self._looked_s = t
-        evidence = self.reader.read(t, image)
-        self.blind_reason = self.reader.blind_reason
-        if evidence is None:
-            return self._hold(t)
-        self._saw_s = t
-        self._filter.update(t, evidence)
-        answer, events = self._filter.answer, []
-        if answer is not None:
-            events = self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
-        return events + self._watch(t, image)
+        with one_blas_thread():
+            return self._look(t, image)
 
     def wait(self, t: float) -> list[Event]:
         """No frame has come: hold the answer briefly, then give none."""
@@ -91,6 +84,18 @@ class Recogniser:
                 f"A frame at {t} s follows one at {self._looked_s} s. Give times that only go "
                 "forward, and make a new Recogniser for each recording."
             )
+
+    def _look(self, t: float, image: Image) -> list[Event]:
+        evidence = self.reader.read(t, image)
+        self.blind_reason = self.reader.blind_reason
+        if evidence is None:
+            return self._hold(t)
+        self._saw_s = t
+        self._filter.update(t, evidence)
+        answer, events = self._filter.answer, []
+        if answer is not None:
+            events = self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
+        return events + self._watch(t, image)
 
     def _watch(self, t: float, image: Image) -> list[Event]:
         if self.watcher is None:

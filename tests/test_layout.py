@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "demo": {"models", "device", "calibration", "export"},
     "cli": {"models", "device", "calibration", "export", "demo"},
 }
-BASE = {"click", "cv2", "msgspec", "numpy", "onnxruntime", "paho"}
+BASE = {"click", "cv2", "msgspec", "numpy", "onnxruntime", "paho", "threadpoolctl"}
 FROM_THE_BOARD = {"gpiozero", "libcamera", "picamera2"}
 
 

@@ -19,7 +19,7 @@ source_option = click.option(
 )
 
 
-def one_blas_thread() -> None:
-    """Call before numpy loads. Its idle threads spin, which costs several times the real work."""
+def start_no_blas_threads() -> None:
+    """Call before numpy loads. Threads that it starts spin at first, even if never used."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(name, "1")

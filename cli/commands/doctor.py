@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hereabouts.cli.commands._device import config_option, one_blas_thread, source_option
+from hereabouts.cli.commands._device import config_option, source_option, start_no_blas_threads
 
 
 @click.command()
@@ -14,7 +14,7 @@ from hereabouts.cli.commands._device import config_option, one_blas_thread, sour
 @config_option
 def doctor(config: Path | None, **options: Any) -> None:
     """Check the camera, bundle and broker, and print each fix."""
-    one_blas_thread()
+    start_no_blas_threads()
     from hereabouts.device.board import Board
     from hereabouts.device.doctor import Doctor
     from hereabouts.device.settings import load_settings, system_file

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from hereabouts.cli.commands._device import one_blas_thread, source_option
+from hereabouts.cli.commands._device import source_option, start_no_blas_threads
 
 
 @click.command()
@@ -35,7 +35,7 @@ def run(
     Prints one JSON object a line, and publishes to MQTT if a broker is named. When the settings
     file names the bundle, this waits for it and for the camera, as a service should.
     """
-    one_blas_thread()
+    start_no_blas_threads()
     from hereabouts.device.console import run_to_console
     from hereabouts.device.settings import load_settings, system_file
 

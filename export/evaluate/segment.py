@@ -16,6 +16,7 @@ from hereabouts.models.files import check_writable
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
+from hereabouts.models.threads import one_blas_thread
 
 PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
 
@@ -90,7 +91,8 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
             run = Viterbi(len(reader.states))
 
     for frame in checked_frames(bundle, recording, 1 / LOOK_EVERY_S):
-        evidence = reader.read(frame.t, frame.image)
+        with one_blas_thread():
+            evidence = reader.read(frame.t, frame.image)
         cut_if_unseen(frame.t)
         if evidence is not None:
             run.update(frame.t, evidence)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PlaceEvent
@@ -108,6 +109,20 @@ def test_shrinking_neither_shifts_a_frame_nor_keeps_its_noise(size):
     assert cv2.absdiff(shrunk(smooth, small), averaged).mean() < 0.4
     noise = RNG.integers(0, 256, (*size[::-1], 3), np.uint8)
     assert shrunk(noise, small).std() < (0.75 if size[0] == 640 else 0.45) * noise.std()
+
+
+def test_a_frame_wakes_no_blas_threads_and_leaves_the_callers_alone(bundle, rooms, monkeypatch):
+    def numpys_threads():
+        return [each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]]
+
+    if not numpys_threads():
+        pytest.skip("this numpy's BLAS cannot be controlled")
+    recogniser, during = Recogniser(bundle), []
+    monkeypatch.setattr(recogniser.reader, "read", lambda *_: during.extend(numpys_threads()))
+    with threadpool_limits(2):
+        before = threadpool_info()
+        recogniser.see(0, rooms["study"][8])
+        assert during == [1] and threadpool_info() == before
 
 
 def test_cells_are_weighted_by_solid_angle():
