@@ -36,7 +36,7 @@ class Painter:
         while self._trails and t - self._trails[0][0] > _TRAIL_S:
             self._trails.popleft()
 
-        for sight in watcher.sights(image) if watcher else []:
+        for sight in watcher.sightings(image) if watcher else []:
             colour = _NEXT if self._announced and self._announced.object == sight.name else _PLAIN
             self._trails.append((t, sight.number, centres(sight.box).tolist()))
             trail = np.array([at for _, number, at in self._trails if number == sight.number])

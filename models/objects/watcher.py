@@ -33,7 +33,7 @@ PREDICTOR = "predictor.npz"
 
 
 @dataclass(frozen=True)
-class Sight:
+class Sighting:
     """A tracked object, for drawing."""
 
     number: int
@@ -136,7 +136,7 @@ class Watcher:
         things = [track for track in shown if track.kind not in self._people]
         return [*events, *self._announcer.review(t, things, self._sketch)]
 
-    def sights(self, image: Image) -> list[Sight]:
+    def sightings(self, image: Image) -> list[Sighting]:
         """Return the tracked objects as they lie in this frame, which may be a later one."""
         tracks, scores = self._tracker.shown, self._announcer.scores()
         if not tracks:
@@ -145,7 +145,7 @@ class Watcher:
         if (turn := self._turn(self._sketch, self._sketched(image))) is not None:
             boxes = turned(boxes, self._lens, turn)
         return [
-            Sight(x.number, self._names[x.kind], box, x.score, scores.get(x.number, 0.0))
+            Sighting(x.number, self._names[x.kind], box, x.score, scores.get(x.number, 0.0))
             for x, box in zip(tracks, boxes, strict=True)
             if np.isfinite(box).all()
         ]
