@@ -47,7 +47,7 @@ def follow(bundle: Bundle, clip: str) -> dict[float, list[SeenObject]]:
         for event in recogniser.see(frame.t, frame.image):
             if isinstance(event, NextObjectEvent):
                 print(f"{clip} at {event.t} s: {event.object} is next ({event.confidence})")
-        sights = recogniser.watcher.sights(frame.image)
+        sights = recogniser.watcher.sightings(frame.image)
         seen[round(frame.t, 1)] = [SeenObject(s.name, s.score, to_corner(s.box)) for s in sights]
     return seen
 

@@ -47,6 +47,7 @@ class _Writer:
         self._scales = graph.scales or {IMAGE: (1.0, GREY)}
         self.nodes: list[Any] = []
         self.constants: dict[str, Any] = {}
+        self._read = {source for layer in graph.layers for source in layer.sources}
         self.stored: dict[str, str] = {}  # each tensor as it is kept
         self.real: dict[str, str] = {}  # and as the next layers read it
 
@@ -67,7 +68,7 @@ class _Writer:
 
     def publish(self, name: str, stored: str) -> None:
         self.stored[name] = self.real[name] = stored
-        if name in self._scales:
+        if name in self._scales and name in self._read:  # the runtime would run an unread one too
             inputs = [stored, *self.scale(name)]
             self.real[name] = self.node("DequantizeLinear", inputs, f"{name}/real")
 

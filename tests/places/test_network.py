@@ -73,6 +73,7 @@ def test_onnx_runtime_really_computes_in_int8(graph, tmp_path):
     onnxruntime.InferenceSession(onnx_file(graph), options, providers=["CPUExecutionProvider"])
     kinds = [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
     assert kinds.count("QLinearConv") == sum(isinstance(layer, Conv) for layer in graph.layers)
+    assert "DequantizeLinear" not in kinds
 
 
 def test_int8_goes_to_cuda_and_only_float_to_tensorrt(graph):
