@@ -49,8 +49,8 @@ def segment_files(
         if len(sources) > 1:
             raise HereaboutsError(f"{output}: can hold one recording only. Give -o a folder.")
         tables = [output]
-    elif output.is_file():
-        raise HereaboutsError(f"{output}: is not a table. Give -o a .csv file or a folder.")
+    elif not output.is_dir() and (output.exists() or output.suffix[1:].isalpha()):
+        raise HereaboutsError(f"{output}: is no .csv file or folder. Give -o one of those.")
     for name, count in Counter(map(name_key, names)).items():
         if count > 1:
             raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")

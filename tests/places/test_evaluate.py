@@ -111,6 +111,8 @@ def test_segment_marks_the_dark_and_works_on_several_files(demo, rooms, tmp_path
     assert [segment.end_s for segment in found] == pytest.approx([5, 9, 12, 16], abs=0.3)
     assert read_labels(tmp_path / "two.csv") == [Segment(0, 6, "study")]
     assert "0:09  study" in result.stdout and (tmp_path / "t.png").exists()
+    refusal = command("segment", demo / "home.zip", one, "-o", tmp_path / "one.xlsx").stderr
+    assert "is no .csv file" in refusal and not (tmp_path / "one.xlsx").exists()
     (tmp_path / "one.csv").write_text("my labels")
     assert "may be your labels" in command("segment", demo / "home.zip", one, "-o", tmp_path).stderr
     assert (tmp_path / "one.csv").read_text() == "my labels"
