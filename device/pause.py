@@ -1,7 +1,5 @@
 """The pause: two empty files, which outlast a reboot and fit on a full disk."""
 
-import os
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from hereabouts.device.logs import say
 from hereabouts.device.settings import load_settings, system_file
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import sync_folder
 
 
 def state_dir_of(config: Path | None) -> Path:
@@ -80,20 +79,10 @@ class Pause:
                     marker.unlink(missing_ok=True)
                 elif not marker.exists():
                     marker.touch()
-                _sync(marker.parent)
+                sync_folder(marker.parent)
             except OSError as error:
                 raise HereaboutsError(
                     f"{marker}: the pause cannot be saved ({error.strerror}). "
                     "Check the folder's permissions and the free space."
                 ) from error
             self._unsaved.discard(marker)
-
-
-def _sync(folder: Path) -> None:
-    """Put a folder's entries on disk: a wearable is switched off by pulling its plug."""
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field, structs
 
 from hereabouts.device.files import read_text
+from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.logs import log
 from hereabouts.models.errors import HereaboutsError
 
@@ -19,7 +20,7 @@ SYSTEM_FILE = Path("/etc/hereabouts/hereabouts.toml")
 SYSTEM_STATE_DIR = Path("/var/lib/hereabouts")
 
 _Text = Annotated[str, Meta(min_length=1)]
-_Side = Annotated[int, Meta(ge=16, le=16384)]
+_Side = Annotated[int, Meta(ge=16, le=MAX_SIDE_PX)]
 _Pin = Annotated[int, Meta(ge=0, le=27)]
 USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
 _LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|(?!file:)[a-z][a-z0-9+]+://.*"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -49,7 +50,8 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error.strerror) from error
-    _sync_folder(target.parent)
+    with suppress(OSError):  # some network drives refuse, and the file is written all the same
+        sync_folder(target.parent)
 
 
 def keep_previous(path: Path) -> Path | None:
@@ -62,9 +64,9 @@ def keep_previous(path: Path) -> Path | None:
     return previous
 
 
-def _sync_folder(folder: Path) -> None:
-    """Make a rename outlast a pulled battery. Windows cannot open a folder, and need not."""
-    with suppress(OSError):
+def sync_folder(folder: Path) -> None:
+    """Put a folder's entries on disk: a wearable is switched off by pulling its plug."""
+    if sys.platform != "win32":  # which cannot open a folder
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -15,13 +15,18 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
+def is_plain_text(text: str) -> bool:
+    """Tell whether text is free of control characters and of bytes that could not be decoded."""
+    return not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text)
+
+
 def name_fault(name: str) -> str | None:
     """Return why a name cannot be published, if so."""
     if name_key(name) in _RESERVED:
         return "is reserved by Home Assistant"
     if not 0 < len(name) <= MAX_LENGTH:
         return f"must have 1 to {MAX_LENGTH} characters"
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+    if not is_plain_text(name):
         return "holds a control character or is not valid text"
     return None
 

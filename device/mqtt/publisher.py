@@ -16,6 +16,7 @@ from hereabouts.device.settings import Settings
 from hereabouts.device.status import Status
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent
+from hereabouts.models.names import is_plain_text
 
 # Home Assistant subscribes a moment after discovery, and no state is retained for it to find.
 _REPEATS_S = (1.0, 2.5)
@@ -24,8 +25,7 @@ _SWITCH = {True: "ON", False: "OFF", None: "None"}
 
 def wearer_name(text: str) -> str:
     name = unicodedata.normalize("NFC", text).strip()
-    is_text = not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-    if not 0 < len(name) <= 64 or not is_text or set(name) & set("/+#"):
+    if not 0 < len(name) <= 64 or not is_plain_text(name) or set(name) & set("/+#"):
         raise HereaboutsError(
             f"The name {name!r} cannot be part of a topic. Use 1 to 64 characters without / + #."
         )

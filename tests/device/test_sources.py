@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hereabouts.device.sources import frame
+from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.h264 import stated_fps
 from hereabouts.device.sources.headers import read_headers
@@ -358,7 +358,7 @@ def test_any_dates_put_photos_in_order(tmp_path_factory, stamps):
 
 
 def test_a_frame_past_the_limit_is_refused(tmp_path):
-    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((1, frame.MAX_SIDE_PX + 1), np.uint8))
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((1, MAX_SIDE_PX + 1), np.uint8))
     with pytest.raises(HereaboutsError, match="limit"):
         open_recording(tmp_path / "a.png")
 
