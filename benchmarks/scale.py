@@ -1,8 +1,9 @@
 """Time and peak memory of the commands, on small and on large inputs. About three minutes."""
 
 import shutil
-from collections.abc import Sequence
-from itertools import cycle, islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import count, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,13 +11,17 @@ import cv2
 
 from benchmarks.commands import measured
 from benchmarks.data import DATA
-from benchmarks.places.sets import print_row
+from benchmarks.places.sets import one_thread, print_row
 from benchmarks.places.speed import WALK
+from benchmarks.timing import cpu_s
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
+from hereabouts.export.evaluate.scores import Walk, score
 from hereabouts.export.labels import segments_of, write_labels
 from hereabouts.models.arrays import Image, Size
+from hereabouts.models.bundle import read_bundle
+from hereabouts.models.recogniser import Recogniser
 
 
 def video(path: Path, frames: Sequence[Image], size: Size, fps: int, seconds: int) -> Path:
@@ -58,12 +63,45 @@ def main(folder: Path) -> None:
             row(
                 "`evaluate --report`, the same", "evaluate", bundle, walk.parent, "--report", report
             )
+    row("`board`", "board", "-o", folder / "board.pdf")
     photos = sorted((DATA / "lenses" / "gopro-hero3").rglob("*.jpg"))
-    for count in (20, 200):
-        (boards := folder / f"boards{count}").mkdir()
-        for index, photo in enumerate(islice(cycle(photos), count)):
+    for many in (20, 200):
+        (boards := folder / f"boards{many}").mkdir()
+        for index, photo in enumerate(islice(cycle(photos), many)):
             shutil.copyfile(photo, boards / f"{index}.jpg")
-        row(f"`calibrate`, {count} photos", "calibrate", boards, "-o", folder / "lens.json")
+        row(f"`calibrate`, {many} photos", "calibrate", boards, "-o", folder / "lens.json")
+    row("`lens`", "lens", folder / "lens.json")
+    python_calls(bundle, frames)
+
+
+def python_calls(path: Path, frames: Sequence[Image]) -> None:
+    """The calls of docs/api.md that no command above stands for."""
+    one_thread()
+    bundle, clock = read_bundle(path), count(0, 4)  # far enough apart for each to be analysed
+    recogniser = Recogniser(bundle)
+    tasks: dict[str, Callable[[], object]] = {
+        "`read_bundle`, one place": partial(read_bundle, path),
+        "`Recogniser`, the same": partial(Recogniser, bundle),
+    }
+
+    def see(images: Iterator[Image]) -> None:
+        recogniser.see(next(clock), next(images))
+
+    for name, size in {"360p": (640, 360), "4K": (3840, 2160)}.items():
+        images = [cv2.resize(image, size) for image in frames[::100]]
+        tasks[f"`see`, an analysed frame at {name}"] = partial(see, cycle(images))
+    for hours in (1, 10):
+        end_s, places = hours * 3600, [f"place {number}" for number in range(100)]
+        labels, answers = (
+            segments_of(list(zip(range(0, end_s, every_s), cycle(places))), end_s)
+            for every_s in (10, 7)
+        )
+        name = f"`score`, {hours} h with {len(labels):,} visits"
+        tasks[name] = partial(score, [Walk(path, labels, answers)])
+    print()
+    print_row(["Python call", "CPU, ms"], header=True)
+    for name, task in tasks.items():
+        print_row([name, f"{1e3 * cpu_s({name: task}, rounds=15)[name]:.1f}"])
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Method:
 class Trial:
     """A set's features through one lens, with the network in int8 or in float."""
 
-    def __init__(self, each: Enrolled, lens: Lens, exact: bool = False) -> None:
+    def __init__(self, each: Enrolled, lens: Lens, exact: bool = False, seed: int = 0) -> None:
         self.each, self.view = each, View(lens)
         self._open = float_network if exact else int8_network
         backbone = unpack_graph(read_home(each.home).part("backbone.graph"))
@@ -62,7 +62,7 @@ class Trial:
         clips = find_clips(each.folder / "enroll")
         analyser = Analyser(lens, replace(backbone, scales={}) if exact else backbone)
         keyed = zip(clips, fingerprints(clips), strict=True)
-        self.classes = [analyser.analyse(clip, int(key, 16)).views for clip, key in keyed]
+        self.classes = [analyser.analyse(clip, int(key, 16) + seed).views for clip, key in keyed]
         self._seen: dict[object, list[tuple[float, Features]]] = {}
 
     def trained(self, without: Sequence[str] = ()) -> Callable[[], tuple[Head, Rejection]]:
@@ -146,12 +146,17 @@ def results(each: Enrolled) -> Iterator[tuple[str, tuple[float, float]]]:
     flat = structs.replace(
         lens, model="pinhole", focal_px=(lens.image_size[0] / 2.0,) * 2, circle_px=None
     )
-    for name, other in {
-        "Default, told of a plain 90 degree pinhole": (flat, False),
-        "Default in float": (lens, True),
-    }.items():
-        variant = Trial(each, *other)
-        yield name, variant.result(product(variant.trained()))
+    wide = structs.replace(Lens.from_fov(lens.image_size, 170), circle_px=lens.circle_px)
+
+    def retrained(lens: Lens, exact: bool = False, seed: int = 0) -> tuple[float, float]:
+        variant = Trial(each, lens, exact, seed)
+        return variant.result(product(variant.trained()))
+
+    yield "Default, told of a plain 90 degree pinhole", retrained(flat)
+    yield "Default, told of a 170 degree lens", retrained(wide)
+    yield "Default in float", retrained(lens, exact=True)
+    accuracy, wrong = np.mean([retrained(lens, seed=seed) for seed in range(1, 5)], axis=0)
+    yield "Default, mean of four other random seeds", (accuracy, wrong)
 
 
 def main() -> None:

@@ -86,7 +86,8 @@ def main() -> None:
             frames,
         )
         whole_run(folder / "real")
-        start_up(folder / "zip10")
+        for places in sorted({10, *map(int, sys.argv[1:])}):
+            start_up(places, folder / f"zip{places}")
 
 
 def per_frame(methods: Mapping[str, Callable[[Image], object]], frames: list[Image]) -> None:
@@ -123,10 +124,12 @@ def whole_run(home: Path) -> None:
         print_row([name, f"{seconds:.2f}"])
 
 
-def start_up(bundle: Path) -> None:
+def start_up(places: int, bundle: Path) -> None:
     costs = [measured("run", bundle, "--source", WALK) for _ in range(5)]
     first_s, peak_mb = median(c.first_line_s for c in costs), max(c.peak_mb for c in costs)
-    print(f"\nFirst answer after {first_s:.2f} s; at most {peak_mb:.0f} MB resident.")
+    print(
+        f"\n{places} places: first answer after {first_s:.2f} s; at most {peak_mb:.0f} MB resident."
+    )
 
 
 if __name__ == "__main__":
