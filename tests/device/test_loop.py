@@ -86,6 +86,7 @@ def test_a_lost_camera_gives_no_place_then_offline_and_comes_back(settings, worl
     assert world.open_now == 0
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="cannot replace a file that is being read")
 def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
     settings, world, caplog
 ):
