@@ -11,7 +11,7 @@ from hereabouts.cli.commands._weights import weights_option
 @click.argument("clips", type=Path)
 @click.option("-o", "--output", "home", type=Path, required=True, help="The folder to write.")
 @click.option("--lens", type=Path, help="A lens file, from `calibrate` or another tool.")
-@click.option("--fov", type=float, help="Degrees that the camera sees across the frame.")
+@click.option("--fov", type=float, help="Degrees seen across the frame, not along its diagonal.")
 @weights_option
 @click.option(
     "--landmarks",
