@@ -107,8 +107,9 @@ def unpack_arrays(
 ) -> dict[str, NDArray[Any]]:
     """Return the arrays of an .npz part, refusing NaN and infinity.
 
-    Those named in `shapes` must be there and have that shape. A word stands for any one length,
-    the same wherever it is used: {"weights": ("classes", 96), "bias": ("classes",)}.
+    Those named in `shapes` must be there, hold real numbers and have that shape. A word stands for
+    any one length, the same wherever it is used:
+    {"weights": ("classes", 96), "bias": ("classes",)}.
     """
     try:
         arrays = {
@@ -120,6 +121,8 @@ def unpack_arrays(
                 raise ValueError(f"{name} must hold finite numbers")
         lengths: dict[str, int] = {}
         for name, shape in (shapes or {}).items():
+            if arrays[name].dtype.kind not in "iuf":
+                raise ValueError(f"{name} must hold real numbers")
             for wanted, length in zip(shape, arrays[name].shape, strict=True):
                 if isinstance(wanted, str):
                     wanted = lengths.setdefault(wanted, length)

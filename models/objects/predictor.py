@@ -26,7 +26,6 @@ _SHAPES: dict[str, tuple[int | str, ...]] = {
     "due.columns": ("due", _CUTS),
     "due.cuts": ("due", _CUTS),
     "due.leaves": ("due", _CUTS + 1),
-    "habits.names": ("names",),
     "habits.table": ("rows", 1 + len(HABIT_COLUMNS)),
 }
 
@@ -100,6 +99,7 @@ class Predictor:
             arrays["version"] != VERSION
             or columns.dtype != np.uint8
             or columns.max() >= habits.extend(blank, [""]).shape[1]
+            or habits.names.ndim != 1
             or len(habits.table) < len(habits.names)
         ):
             raise ValueError("it is of another version, or its trees test what is not measured")
