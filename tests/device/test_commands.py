@@ -64,7 +64,7 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
 
 
 def test_what_a_library_prints_stays_out_of_the_events(demo, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.head.Head.see", lambda *_: print("EP Error"))
+    monkeypatch.setattr("hereabouts.device.head.Head.see", lambda *_: print("EP Error", flush=True))
     result = hereabouts("run", demo / "home.zip", "--source", demo / "clips" / "kitchen.mp4")
     assert "EP Error" in result.stderr and json.loads(result.stdout)["place"] == "kitchen"
 
