@@ -119,6 +119,8 @@ def test_birth_and_heartbeat_resend_the_state(networked, world, heard, monkeypat
         heard.messages.clear()
         heard.publish("homeassistant/status", "online")
         eventually(lambda: heard.latest(CONFIG))
+        so_far = len(heard.payloads(PLACE))  # the state follows the discovery payload
+        eventually(lambda: len(heard.payloads(PLACE)) > so_far)
         assert set(heard.payloads(PLACE)) == {"desk"}
 
 
