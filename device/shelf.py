@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hereabouts.device.logs import log, say
 from hereabouts.device.observer import Observer, SourceView
-from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, holds_bundle, read_bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
 
 SETTLE_S = 0.5  # a file that is being copied keeps changing
@@ -60,7 +60,7 @@ class Shelf:
         if self._copy and self._to_copy and self.observer:
             bundle, self._to_copy = self._to_copy, None
             try:
-                if not _holds(self._copy, bundle):
+                if not holds_bundle(self._copy, bundle):
                     write_bundle(bundle, self._copy)
             except HereaboutsError as error:
                 say(str(error))
@@ -90,13 +90,6 @@ class Shelf:
         self.observer, self._to_copy = observer, bundle if self._copy else None
         places, backend = len(bundle.manifest.places), observer.recogniser.backend_name
         log.info("Bundle: %s, %d place%s, with %s", path, places, "s" * (places != 1), backend)
-
-
-def _holds(path: Path, bundle: Bundle) -> bool:
-    try:
-        return read_bundle(path) == bundle
-    except HereaboutsError:
-        return False
 
 
 def _stamp(path: Path) -> _Stamp:

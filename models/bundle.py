@@ -165,6 +165,14 @@ def read_bundle(path: Path | str, remedy: str = "Copy it again, or export a new 
         raise HereaboutsError(f"{path}: is damaged or not a bundle ({cause}). {remedy}") from error
 
 
+def holds_bundle(path: Path, bundle: Bundle) -> bool:
+    """Tell whether a file is already this very bundle."""
+    try:
+        return read_bundle(path) == bundle
+    except HereaboutsError:
+        return False
+
+
 def _unzipped(source: Path | io.BytesIO) -> dict[str, bytes]:
     with zipfile.ZipFile(source) as archive:
         entries = archive.infolist()

@@ -1,7 +1,6 @@
 """Write a home as a bundle for the device."""
 
 import zipfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -15,7 +14,7 @@ from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
-from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, holds_bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import check_writable, keep_previous
 
@@ -48,9 +47,8 @@ def export_bundle(
         agreement = check_bundle(bundle, enrolment)
     except HereaboutsError as error:
         raise HereaboutsError(f"{path}: is not written. {error}") from error
-    with suppress(HereaboutsError):
-        if read_bundle(path) == bundle:  # a copy of it must not displace the real previous one
-            return Exported(agreement, None)
+    if holds_bundle(path, bundle):  # a copy of it must not displace the real previous one
+        return Exported(agreement, None)
     previous = keep_previous(path)
     write_bundle(bundle, path)
     return Exported(agreement, previous)
