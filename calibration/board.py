@@ -5,10 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
+from PIL.PngImagePlugin import PngInfo
 
 from hereabouts.models.arrays import Image
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import SIGNATURE, writing_output
 
 _DPI = 300
 _PAGE_PX = (3300, 2480)  # 279 by 210 mm, which both A4 and Letter hold
@@ -40,5 +41,9 @@ def write_board(path: Path, corners: tuple[int, int], charuco: bool = False) -> 
     board = PIL.Image.fromarray(board_image(corners, square_px, charuco))
     page = PIL.Image.new("1", _PAGE_PX, 1)
     page.paste(board, ((page.width - board.width) // 2, (page.height - board.height) // 2))
-    with replacing(path) as draft:
-        page.save(draft, dpi=(_DPI, _DPI), title="Calibration board")
+    notes = PngInfo()
+    notes.add_text("Creator", SIGNATURE)
+    with writing_output(path) as draft:
+        page.save(
+            draft, dpi=(_DPI, _DPI), title="Calibration board", creator=SIGNATURE, pnginfo=notes
+        )

@@ -17,7 +17,7 @@ from hereabouts.calibration.limits import tolerable_rms_px
 from hereabouts.device.sources.frame import check_size
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import keep_previous, replacing
+from hereabouts.models.files import write_outputs
 from hereabouts.models.lens import Lens
 
 log = logging.getLogger(__name__)
@@ -117,17 +117,17 @@ def form_for(path: Path, form: Form | None = None) -> Form:
 
 def write_lens(lens: Lens, path: Path | str, form: Form | None = None) -> None:
     """Write our own form to .json and OpenCV's to .yaml or .xml, unless `form` says otherwise."""
-    path = Path(path)
+    write_outputs({Path(path): lens_file(lens, Path(path), form)})
+
+
+def lens_file(lens: Lens, path: Path, form: Form | None = None) -> bytes:
     form = form_for(path, form)
     if form == "hereabouts":
         text = json.dumps({"format_version": FORMAT_VERSION, **msgspec.to_builtins(lens)}, indent=2)
     else:
         fields = _camera_info(lens)
         text = _ros(fields) if form == "ros" else _opencv(fields, path.suffix.lower())
-    if previous := keep_previous(path):
-        log.info("The earlier %s is kept as %s.", path.name, previous)
-    with replacing(path) as draft:
-        draft.write_text(text.rstrip() + "\n", encoding="utf-8")
+    return text.rstrip().encode() + b"\n"
 
 
 def _camera_info(lens: Lens) -> dict[str, Any]:

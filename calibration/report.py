@@ -1,7 +1,7 @@
 """Say and show how a calibration went, and where more views are needed."""
 
+import io
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from hereabouts.calibration.calibrate import Calibration, dropped_lines
 from hereabouts.calibration.fit import Fit
 from hereabouts.models.arrays import Bools
-from hereabouts.models.files import replacing
+from hereabouts.models.files import SIGNATURE
 
 _NEAR = 0.07  # of the picture's diagonal; a pixel this near a corner counts as covered
 _NINTHS = [
@@ -57,8 +57,8 @@ def _advice(live: Bools, bare: Bools) -> str:
     return covered + (f"; add some at the {', '.join(wanting)}." if wanting else ".")
 
 
-def draw(calibration: Calibration, path: Path) -> None:
-    """Save a picture of coverage and errors. It holds nothing from the photos themselves."""
+def picture(calibration: Calibration) -> bytes:
+    """Return a PNG of coverage and errors. It holds nothing from the photos themselves."""
     fit, lens = calibration.fit, calibration.fit.lens
     width, height = lens.image_size
     live, bare = _coverage(fit)
@@ -92,5 +92,6 @@ def draw(calibration: Calibration, path: Path) -> None:
 
     axes["views"].bar(1 + np.arange(fit.kept.sum()), fit.view_rms_px[fit.kept])
     axes["views"].set(xlabel="view", ylabel="error (px)")
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=100)
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=100, metadata={"Creator": SIGNATURE})
+    return png.getvalue()

@@ -28,16 +28,17 @@ from hereabouts.models.events import Event, NextObjectEvent, PlaceEvent
 from hereabouts.models.files import replacing
 
 _MARKER = ".hereabouts-demo"
+_PICTURE = "timeline.png"  # written last, so whatever is newer is the user's
 _STILLS = 7
 
 
 def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = None) -> list[Event]:
     """Fill `folder` with clips, a home, a bundle, a labelled walk and timeline.png."""
-    if folder.exists() and not (folder / _MARKER).exists() and any(folder.glob("*")):
-        raise HereaboutsError(f"{folder}: holds other files. Name a new folder with -o.")
+    _check_folder(folder)
     weights = find_weights(weights)
     with replacing(folder / _MARKER) as draft:
         draft.touch()
+    (folder / _PICTURE).unlink(missing_ok=True)
     clips, home, bundle = folder / "clips", folder / "home", folder / "home.zip"
     walk, blocks = folder / "walks" / "walk.mp4", house()
     renderer = Renderer(blocks, LENS)
@@ -63,9 +64,23 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
         say("   The hall is not enrolled, and the fridge is only passed. A subscriber hears:")
         events = list(watch(Settings(bundle=bundle, source=str(walk), mqtt=url, name="demo")))
 
-    save_figure(_picture(renderer, events), folder / "timeline.png")
-    say(f"5. The walk and its answers are drawn in {folder / 'timeline.png'}")
+    save_figure(_picture(renderer, events), folder / _PICTURE)
+    say(f"5. The walk and its answers are drawn in {folder / _PICTURE}")
     return events
+
+
+def _check_folder(folder: Path) -> None:
+    """An earlier demo is made anew, unless its footage, marks or labels have been changed."""
+    if folder.exists() and not (folder / _MARKER).exists() and any(folder.glob("*")):
+        raise HereaboutsError(f"{folder}: holds other files. Name a new folder with -o.")
+    if (folder / _PICTURE).exists():
+        ended = (folder / _PICTURE).stat().st_mtime_ns
+        for path in (*folder.glob("clips/**/*.*"), *folder.glob("walks/*.*")):
+            if path.suffix in (".csv", ".mp4") and path.lstat().st_mtime_ns > ended:
+                raise HereaboutsError(
+                    f"{path}: has changed since the last demo, so it is kept. "
+                    "Name a new folder with -o."
+                )
 
 
 @contextmanager

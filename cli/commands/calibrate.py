@@ -26,14 +26,13 @@ def calibrate(photos_or_video: Path, output: Path, board: tuple[int, int] | None
     Any checkerboard or ChArUco board will do, also when partly out of view.
     """
     from hereabouts.calibration import calibrate, files, report
-    from hereabouts.models.files import check_writable
+    from hereabouts.models.files import check_outputs, write_outputs
 
-    picture = output.with_suffix(".report.png")
     files.form_for(output)
-    check_writable(output)
-    check_writable(picture)
+    picture = output.with_suffix(".report.png")
+    check_outputs([output, picture], [photos_or_video], unread=[output.suffix.lower()])
     calibration = calibrate.calibrate(photos_or_video, board)
-    files.write_lens(calibration.fit.lens, output)
-    report.draw(calibration, picture)
+    lens = files.lens_file(calibration.fit.lens, output)
+    write_outputs({output: lens, picture: report.picture(calibration)})
     click.echo("\n".join(report.summary(calibration)))
     click.echo(f"Wrote {output} and {picture}.")

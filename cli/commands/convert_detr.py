@@ -8,6 +8,10 @@ import click
 @click.option("--model", help="Another DETR's name on Hugging Face, or its folder.")
 def convert_detr(output: Path, model: str | None) -> None:
     """Convert facebook/detr-resnet-50 to ONNX, for `export --detector`."""
+    from hereabouts.models.files import check_outputs
+
+    check_outputs([output], [model], unread=[".onnx"])
+
     from hereabouts.export.detector import detr
 
     detr.convert_detr(output, model or detr.DETR)

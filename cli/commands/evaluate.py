@@ -31,12 +31,11 @@ def evaluate(
     from hereabouts.export.evaluate.summary import figure_rows, what_to_record
     from hereabouts.export.evaluate.walks import play_walks
     from hereabouts.models.bundle import read_bundle
-    from hereabouts.models.files import check_writable
+    from hereabouts.models.files import check_outputs
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{report}: the report is a web page. End its name with .html.")
-    if report:
-        check_writable(report)
+    check_outputs([report], [bundle_file, folder, clips], unread=(".html", ".htm"))
     bundle = read_bundle(bundle_file)
     given = find_clips(clips) if clips else None
     walks = play_walks(bundle, folder, fps)

@@ -29,12 +29,11 @@ def lens(
     Reads the files of OpenCV, ROS, Kalibr, Gyroflow and py-OCamCalib.
     """
     from hereabouts.calibration.files import read_lens, write_lens
-    from hereabouts.models.files import check_writable
+    from hereabouts.models.files import check_outputs
 
     if form and not output:
         raise click.UsageError("--format needs -o.")
-    if output:
-        check_writable(output, file)
+    check_outputs([output], [file])
     found = read_lens(file, size)
     click.echo(f"{found.describe()}.")
     if output:

@@ -19,22 +19,13 @@ def segment(
 ) -> None:
     """Cut whole recordings into visits, and add up the time in each place.
 
-    VIDEO is a video file or a folder of photos. Several are worked on at once.
+    VIDEO is a video, a folder of videos or a folder of photos. Several are worked on at once.
     """
     from hereabouts.export.evaluate.segment import segment_files, time_spent
     from hereabouts.export.labels import clock
-    from hereabouts.models.bundle import read_bundle
-    from hereabouts.models.files import check_writable
 
     if timeline and timeline.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError(f"{timeline}: end the timeline's name with .png, .svg or .pdf.")
-    if timeline:
-        check_writable(timeline)
-    bundle = read_bundle(bundle_file)
-    found = segment_files(bundle, sources, output)
-    if timeline:
-        from hereabouts.export.evaluate.timeline import save_figure, timeline_figure
-
-        save_figure(timeline_figure(found, bundle.manifest.places), timeline)
+    found = segment_files(bundle_file, sources, output, timeline)
     for place, seconds in time_spent(s for segments in found.values() for s in segments):
         click.echo(f"{clock(seconds):>9}  {place or '(no answer)'}")

@@ -13,10 +13,8 @@ def train_descriptors(photos: Path, output: Path) -> None:
     """
     from hereabouts.export.landmarks.bases import learn_descriptors, read_pairs
     from hereabouts.models.bundle import pack_arrays
-    from hereabouts.models.files import check_writable, replacing
+    from hereabouts.models.files import check_outputs, write_outputs
 
-    check_writable(output)
-    part = pack_arrays(learn_descriptors(read_pairs(photos)).arrays())
-    with replacing(output) as draft:
-        draft.write_bytes(part)
+    check_outputs([output], [photos], unread=[".npz"])
+    write_outputs({output: pack_arrays(learn_descriptors(read_pairs(photos)).arrays())})
     click.echo(f"Wrote {output}.")

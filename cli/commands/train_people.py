@@ -17,9 +17,9 @@ def train_people(
     Labels are in YOLO, Pascal VOC or COCO form. Include pictures that show nobody.
     """
     from hereabouts.export.artwork.pictures import read_pictures
-    from hereabouts.models.files import check_writable
+    from hereabouts.models.files import check_outputs
 
-    check_writable(output)
+    check_outputs([output], [pictures, test, detr, dino], unread=[".onnx"])
     training, held_out = read_pictures(pictures), read_pictures(test) if test else None
 
     from hereabouts.export.artwork import network, train
@@ -27,8 +27,8 @@ def train_people(
 
     proposer = network.Proposer(detr or DETR, dino or DINO)
     head = train.train_head(train.propose(proposer, training), training)
+    precision = held_out and train.score(head, train.propose(proposer, held_out), held_out)
     train.write_detector(proposer, head, output)
     click.echo(f"Wrote {output}, trained on {len(training)} pictures.")
     if held_out:
-        precision = train.score(head, train.propose(proposer, held_out), held_out)
         click.echo(f"Average precision on {test}: {precision:.3f}")

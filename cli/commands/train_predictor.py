@@ -18,8 +18,7 @@ def train_predictor(
     """
     from hereabouts.calibration.files import read_lens
     from hereabouts.export.predictor import retrain
-    from hereabouts.models.files import check_writable
+    from hereabouts.models.files import check_outputs
 
-    if lens:
-        check_writable(output, lens)
+    check_outputs([output], [lens])
     retrain.train_predictor(list(tracks), output, read_lens(lens) if lens else None, by_name)

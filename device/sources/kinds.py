@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 from hereabouts.device.files import unreadable
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import NOTE_SUFFIX
 
 RAW_VIDEO_SUFFIXES = {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
 VIDEO_SUFFIXES = RAW_VIDEO_SUFFIXES | {
@@ -18,7 +20,7 @@ PHOTO_SUFFIXES = {
 _STRAY_NAMES = {"$recycle.bin", "@eadir", "__macosx", "desktop.ini", "lost+found", "thumbs.db"}
 # Sidecars and low-resolution twins that cameras and phones leave beside their videos.
 _STRAY_SUFFIXES = {".aae", ".lrf", ".lrv", ".srt", ".thm", ".xmp"}
-NOTE_SUFFIX, STILL_SUFFIX = ".camera.json", ".aim.jpg"  # what `record` leaves
+STILL_SUFFIX = ".aim.jpg"  # which `record` leaves
 
 
 def is_stray(path: Path) -> bool:
@@ -51,3 +53,22 @@ def listing(folder: Path) -> list[Path]:
         return sorted((path for path in folder.iterdir() if not is_stray(path)), key=natural)
     except OSError as error:
         raise unreadable(folder, error) from error
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """Return the recordings that a path stands for.
+
+    A folder stands for each of its videos, and for its photos together. With no photos of its own,
+    it also stands for each folder of photos in it. A video named as a photo is that photo's motion.
+    """
+    if not path.is_dir():
+        return [path]
+    entries = listing(path)
+    photos = {entry.stem.casefold() for entry in entries if is_photo(entry)}
+    videos = [each for each in entries if is_video(each) and each.stem.casefold() not in photos]
+    if photos:
+        return [path, *videos]
+    albums = [each for each in entries if each.is_dir() and any(map(is_photo, listing(each)))]
+    if not videos + albums:
+        raise HereaboutsError(f"{path}: holds no videos or photos. Give a folder that does.")
+    return videos + albums

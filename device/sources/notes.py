@@ -5,14 +5,13 @@ from pathlib import Path
 import msgspec
 
 from hereabouts.device.files import read_text
-from hereabouts.device.sources.kinds import NOTE_SUFFIX
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import NOTE_SUFFIX, replacing
 
 
 def note_path(clip: Path) -> Path:
-    return clip.parent / (clip.stem + NOTE_SUFFIX)
+    return clip.parent / ((clip.name if clip.is_dir() else clip.stem) + NOTE_SUFFIX)
 
 
 def read_note(clip: Path) -> CameraNote | None:

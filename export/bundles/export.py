@@ -1,6 +1,5 @@
 """Write a home as a bundle for the device."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -14,9 +13,9 @@ from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
-from hereabouts.models.bundle import Bundle, holds_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, holds_bundle, read_bundle, write_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable, keep_previous
+from hereabouts.models.files import check_outputs, keep_previous, replacing
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,13 @@ def export_bundle(
     if runtime not in get_args(Runtime):
         raise HereaboutsError(f"{runtime!r} is no format. Choose one of {get_args(Runtime)}.")
     enrolment = read_home(home)
-    inputs = (home / ENROLMENT, predictor, *((detector.path, detector.names) if detector else ()))
-    _check_target(path, [Path(each) for each in inputs if each])
+    inputs = (home, predictor, *((detector.path, detector.names) if detector else ()))
+    check_outputs([path], inputs, unread=[".zip"])
+    check_outputs([path], [home / ENROLMENT])
+    if path.exists() and path.suffix.lower() != ".zip" and not _is_bundle(path):
+        raise HereaboutsError(
+            f"{path}: is no bundle, so it is not replaced. Give -o a name such as home.zip."
+        )
     manifest = msgspec.structs.replace(enrolment.manifest, runtime=runtime)
     bundle = Bundle(manifest, _device_parts(enrolment, runtime))
     bundle = with_objects(bundle, detector, Path(predictor) if predictor else None)
@@ -49,17 +53,18 @@ def export_bundle(
         raise HereaboutsError(f"{path}: is not written. {error}") from error
     if holds_bundle(path, bundle):  # a copy of it must not displace the real previous one
         return Exported(agreement, None)
-    previous = keep_previous(path)
-    write_bundle(bundle, path)
+    with replacing(path) as draft:
+        write_bundle(bundle, draft)
+        previous = keep_previous(path, spare=_is_bundle)
     return Exported(agreement, previous)
 
 
-def _check_target(path: Path, inputs: list[Path]) -> None:
-    check_writable(path, *inputs)
-    if path.exists() and path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
-        raise HereaboutsError(
-            f"{path}: is no bundle, so it is not replaced. Give -o a name such as home.zip."
-        )
+def _is_bundle(path: Path) -> bool:
+    try:
+        read_bundle(path)
+    except HereaboutsError:
+        return False
+    return True
 
 
 def _device_parts(enrolment: Bundle, runtime: Runtime) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ import torch
 from transformers import DetrForObjectDetection, logging
 
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable, replacing
+from hereabouts.models.files import writing_output
 
 DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
 REVISIONS = {
@@ -44,7 +44,6 @@ def load_detr(source: str = DETR) -> DetrForObjectDetection:
 
 
 def convert_detr(output: Path, source: str = DETR) -> None:
-    check_writable(output)
     model = load_detr(source)
     write_onnx(model, torch.zeros(1, 3, 480, 640), output, model.config.id2label, any_size=True)
 
@@ -57,7 +56,7 @@ def write_onnx(
     any_size: bool,
 ) -> None:
     """Write a module that gives logits and boxes, as a file that carries its class names."""
-    with replacing(output) as draft, warnings.catch_warnings():
+    with writing_output(output) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of every shape check in the model
         torch.onnx.export(
             module,

@@ -24,7 +24,7 @@ from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import replacing
+from hereabouts.models.files import SIGNATURE, write_outputs
 from hereabouts.models.places.reader import Reader
 from hereabouts.models.places.view import shrunk
 
@@ -80,8 +80,7 @@ def write_report(
         clock=clock,
         step_s=STEP_S,
     )
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_outputs({path: f"{page}\n<!-- {SIGNATURE} -->\n".encode()})
 
 
 class _Gallery:

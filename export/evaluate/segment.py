@@ -3,16 +3,19 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.kinds import listing, recordings_in
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
 from hereabouts.export.evaluate.viterbi import Viterbi
-from hereabouts.export.labels import Segment, segments_of, write_labels
+from hereabouts.export.labels import Segment, segments_of, tables_beside, write_labels
 from hereabouts.export.progress import on_all_cores, progress
-from hereabouts.models.bundle import Bundle
+from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable
+from hereabouts.models.files import check_outputs, writing_output
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
 from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
@@ -40,35 +43,49 @@ def checked_frames(bundle: Bundle, recording: Recording, fps: float) -> Iterator
 
 
 def segment_files(
-    bundle: Bundle, sources: Sequence[Path], output: Path
+    bundle_file: Path, sources: Sequence[Path], output: Path, timeline: Path | None = None
 ) -> dict[str, list[Segment]]:
     """Segment recordings side by side, into one .csv file or a folder of them. Returns by name."""
-    names = [path.resolve().name if path.is_dir() else path.stem for path in sources]
-    tables = [output / f"{name}.csv" for name in names]
+    paths = [path for source in sources for path in recordings_in(source)]
+    names = [_name(path) for path in paths]
+    tables = _tables(names, output)
+    # Any recording beside a table has a claim to it, whether it is being segmented or not.
+    folders = {each.parent for table in tables for each in (table, table.resolve())}
+    labelled = [path for each in folders if each.is_dir() for path in tables_beside(listing(each))]
+    check_outputs(
+        [*tables, timeline], [bundle_file, *paths, *labelled], unread=(".csv", ".pdf", ".svg")
+    )
+    bundle = read_bundle(bundle_file)
+    recordings = [open_for(bundle, path) for path in paths]
+    segments = on_all_cores(partial(segment_recording, bundle), recordings, "Segmenting")
+    found = dict(zip(names, segments, strict=True))
+    with ExitStack() as drafts:
+        for table, name in zip(tables, names, strict=True):
+            write_labels(drafts.enter_context(writing_output(table)), found[name])
+        if timeline:
+            from hereabouts.export.evaluate.timeline import save_figure, timeline_figure  # slow
+
+            save_figure(timeline_figure(found, bundle.manifest.places), timeline)
+    return found
+
+
+def _name(path: Path) -> str:
+    if not path.is_dir():
+        return path.stem
+    return path.resolve().name if path.name in ("", "..") else path.name
+
+
+def _tables(names: Sequence[str], output: Path) -> list[Path]:
     if output.suffix.lower() == ".csv":
-        if len(sources) > 1:
+        if len(names) > 1:
             raise HereaboutsError(f"{output}: can hold one recording only. Give -o a folder.")
-        tables = [output]
-    elif not output.is_dir() and (output.exists() or output.suffix[1:].isalpha()):
+        return [output]
+    if not output.is_dir() and (output.exists() or output.suffix[1:].isalpha()):
         raise HereaboutsError(f"{output}: is no .csv file or folder. Give -o one of those.")
     for name, count in Counter(map(name_key, names)).items():
         if count > 1:
             raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")
-    for table, source in zip(tables, sources, strict=True):
-        check_writable(table)
-        if table.exists() and table.resolve() == source.resolve().with_suffix(".csv"):
-            raise HereaboutsError(
-                f"{table}: may be your labels for {source.name}, so it is not replaced. "
-                "Delete it, or give -o another name."
-            )
-    recordings = [open_for(bundle, path) for path in sources]
-
-    def work(index: int) -> list[Segment]:
-        segments = segment_recording(bundle, recordings[index])
-        write_labels(tables[index], segments)
-        return segments
-
-    return dict(zip(names, on_all_cores(work, range(len(sources)), "Segmenting"), strict=True))
+    return [output / f"{name}.csv" for name in names]
 
 
 def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from hereabouts.export.labels import Segment, clock
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import replacing
+from hereabouts.models.files import SIGNATURE, write_outputs
 
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}
@@ -70,12 +70,13 @@ def picture_of(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings(record=True) as warned:
         warnings.filterwarnings("always", "Glyph")
-        figure.savefig(buffer, format=kind, dpi=100, bbox_inches="tight")
+        figure.savefig(
+            buffer, format=kind, dpi=100, bbox_inches="tight", metadata={"Creator": SIGNATURE}
+        )
     if kind != "svg" and any("Glyph" in str(warning.message) for warning in warned):
         log.warning("The picture's font lacks letters of some names. An .svg file shows them.")
     return buffer.getvalue()
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(picture_of(figure, path.suffix[1:].lower()))
+    write_outputs({path: picture_of(figure, path.suffix[1:].lower())})

@@ -7,7 +7,7 @@ from hereabouts.export.predictor.samples import cut_samples
 from hereabouts.export.predictor.tracks import read_tracks
 from hereabouts.export.predictor.training import fit_predictor, prepare
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable, replacing
+from hereabouts.models.files import check_outputs, write_outputs
 from hereabouts.models.lens import Lens
 
 MIN_USES = 20
@@ -18,7 +18,7 @@ def train_predictor(
     sources: list[Path], output: Path, lens: Lens | None = None, by_name: bool = False
 ) -> None:
     """Train on ADL's folder, tables of tracks seen through `lens`, or both."""
-    check_writable(output, *sources)
+    check_outputs([output], sources, unread=[".npz"])
     recordings = [tracks for source in sources for tracks in read_tracks(source, lens) if tracks]
     samples = cut_samples(recordings) if recordings else None
     uses = 0 if samples is None else int(samples.next.sum())
@@ -28,7 +28,5 @@ def train_predictor(
             f"{', '.join(map(str, sources))}: {uses} uses follow a second of passive boxes, and "
             f"{idle} passive seconds lead to none; training needs {MIN_USES} of each. Add tracks."
         )
-    part = fit_predictor(prepare(recordings), by_name).to_bytes()
-    with replacing(output) as draft:
-        draft.write_bytes(part)
+    write_outputs({output: fit_predictor(prepare(recordings), by_name).to_bytes()})
     _log.info("Learned from %d uses in %d recordings. Wrote %s.", uses, len(recordings), output)
