@@ -10,9 +10,17 @@ MAX_LENGTH = 100
 _RESERVED = ("none", "unknown", "unavailable")
 
 
+def folded(text: str) -> str:
+    """Return text in lower case, with single spaces and composed accents.
+
+    Home Assistant's ids are made of this, so it must never change. Compare names by `name_key`.
+    """
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
 def name_key(name: str) -> str:
     """Return what two spellings of one name have in common: no case, spacing or accent form."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return folded(name)
 
 
 def is_plain_text(text: str) -> bool:
@@ -22,7 +30,7 @@ def is_plain_text(text: str) -> bool:
 
 def name_fault(name: str) -> str | None:
     """Return why a name cannot be published, if so."""
-    if name_key(name) in _RESERVED:
+    if folded(name) in _RESERVED:
         return "is reserved by Home Assistant"
     if not 0 < len(name) <= MAX_LENGTH:
         return f"must have 1 to {MAX_LENGTH} characters"
