@@ -2,9 +2,8 @@
 
 import os
 import signal
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing, redirect_stdout
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
@@ -18,6 +17,7 @@ from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.device.status import Step
+from hereabouts.device.stdout import reserved_stdout
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
 from hereabouts.models.files import check_writable, keep_previous
@@ -30,9 +30,8 @@ def run_to_console(
     if video:
         check_writable(video, Path(str(settings.source)))
     signals: list[int] = []
-    output = sys.stdout
     with ExitStack() as stack:
-        stack.enter_context(redirect_stdout(sys.stderr))  # ONNX Runtime prints its GPU troubles
+        output = stack.enter_context(reserved_stdout())
         # Stopping between two turns lets the camera close and the broker hear `offline`.
         for number in (signal.SIGINT, signal.SIGTERM):
             previous = signal.signal(number, lambda received, _: signals.append(received))

@@ -89,11 +89,13 @@ class Observer:
 
     def _find_places(self, names: tuple[str, ...]) -> frozenset[str]:
         """Return the bundle's own spellings of these places."""
-        places = {name_key(place): place for place in (*self.manifest.places, ELSEWHERE)}
+        places = (*self.manifest.places, ELSEWHERE)
         for name in names:
-            if name_key(name) not in places:  # a misspelling would leave the place exposed
+            if name_key(name) not in map(
+                name_key, places
+            ):  # a misspelling would leave the place exposed
                 raise HereaboutsError(
                     f"{self.path}: has no place {name!r}, which `private_places` lists. Enrol it, "
-                    f"or list only these: {', '.join(places.values())}."
+                    f"or list only these: {', '.join(places)}."
                 )
-        return frozenset(places[name_key(name)] for name in names)
+        return frozenset(place for place in places if name_key(place) in map(name_key, names))

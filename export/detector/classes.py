@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from hereabouts.device.files import read_text
 from hereabouts.models.backends import Runtime
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.names import clean_name, name_key
+from hereabouts.models.names import clean_name, folded
 
 MAX_CLASSES = 5000
 _MAX_NOTES_BYTES = 2**20
@@ -59,7 +59,7 @@ def class_list(names: Any, where: object) -> tuple[str, ...]:
         by_number = {int(key): name for key, name in names.items()}
         names = [by_number.get(number, "") for number in range(max(by_number, default=-1) + 1)]
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        classes = ["" if name_key(n) in _PLACEHOLDERS else clean_name(n, where) for n in names]
+        classes = ["" if folded(n) in _PLACEHOLDERS else clean_name(n, where) for n in names]
         if any(classes) and len(classes) <= MAX_CLASSES:
             return tuple(classes)
     raise HereaboutsError(

@@ -116,7 +116,8 @@ def _numbered(classes: tuple[str, ...], layout: _Layout) -> tuple[str, ...]:
 
 def _keep(classes: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
     keys = {name_key(name) for name in wanted}
-    if unknown := sorted(keys - {name_key(name) for name in classes if name}):
+    offered = {name_key(name) for name in classes if name}
+    if unknown := [name for name in wanted if name_key(name) not in offered]:
         known = ", ".join(filter(None, classes))
         raise HereaboutsError(f"has no class called {unknown[0]!r}. It has: {known}.")
     return tuple(name if not keys or name_key(name) in {*keys, PERSON} else "" for name in classes)

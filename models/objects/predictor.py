@@ -40,7 +40,7 @@ class Habits:
     def extend(self, described: Floats, names: Sequence[str]) -> Floats:
         if not len(self.names):
             return described
-        row_of = {name: row for row, name in enumerate(self.names.tolist())}
+        row_of = {name_key(name): row for row, name in enumerate(self.names.tolist())}
         rows = self.table[[row_of.get(name_key(name), -1) for name in names]]
         return np.concatenate([described, rows, described[:, HABIT_COLUMNS] - rows[:, 1:]], axis=1)
 
