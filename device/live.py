@@ -1,20 +1,22 @@
-"""Turn the loop on a camera: pause, lending, new bundles, stalls and the frame rate."""
+"""Turn the loop on a camera: pause, commands, new bundles, stalls and the frame rate."""
 
 import time
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from hereabouts.device.board import Board
-from hereabouts.device.button import button_and_light
 from hereabouts.device.cameras.feed import Feed
-from hereabouts.device.lending import Lending
+from hereabouts.device.control.button import button_and_light
+from hereabouts.device.control.channel import serving
+from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.reloader import BundleReloader
+from hereabouts.device.control.sharing import obey
 from hereabouts.device.logs import log
 from hereabouts.device.observer import SourceView
 from hereabouts.device.pace import Pace
-from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
-from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.status import Status, Step
 
@@ -25,28 +27,28 @@ OFFLINE_AFTER_S = 5.0
 
 
 def live_steps(
-    settings: Settings, shelf: Shelf, feed: Feed, pause: Pause, board: Board
+    settings: Settings, bundles: BundleReloader, feed: Feed, pause: Pause, board: Board
 ) -> Generator[Step, None, None]:
     """Yield a step for each frame, and at least one each TICK_S, for ever."""
-    lending, pace, clock = Lending(settings.state_dir), Pace(settings.fps, board), _Clock()
+    pace, clock = Pace(settings.fps, board), _Clock()
     frame, status = None, Status()
-    with closing(feed), button_and_light(settings, pause) as light:
+    commands = serving(settings, partial(obey, settings, feed, pause))
+    with closing(feed), commands, button_and_light(settings, pause) as light:
         while True:
             # Take up a new bundle, and withdraw the old one's answer first.
-            earlier = shelf.observer
-            shelf.poll()
+            earlier = bundles.observer
+            bundles.poll()
             if frame:
-                shelf.fit(SourceView(feed.name, frame.size, feed.note))
-            observer = shelf.observer
+                bundles.fit(SourceView(feed.name, frame.size, feed.note))
+            observer = bundles.observer
             if earlier and earlier is not observer:
                 step = earlier.rest(clock.now(), status.paused)
                 status = step.status
                 yield step
 
-            # Open or close the camera. `record` and `doctor` borrow it.
+            # Open or close the camera. `record` and `doctor` need it even with no bundle.
             paused = pause.is_on()
-            watching = bool(observer) and not paused and not lending.is_wanted()
-            feed.want(watching)
+            feed.want(not paused and (bool(observer) or feed.is_tapped))
             light(not paused or feed.is_open)
             if paused != status.paused:
                 log.info("Paused: the camera is off." if paused else "Resumed.")
@@ -55,7 +57,7 @@ def live_steps(
             quiet_s = time.monotonic() - feed.grabbed_s
             if not observer:
                 step = Step(Status(paused=paused))
-            elif not watching:
+            elif paused:
                 step = observer.rest(clock.now(), paused)
             elif frame:
                 step = observer.see(Frame(clock.at(frame.t), frame.image))

@@ -12,16 +12,17 @@ import cv2
 from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
-from hereabouts.device.diagnostics import Meter
+from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.reloader import BundleReloader, last_good_path
+from hereabouts.device.control.wearers import key_of
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
 from hereabouts.device.observer import MakeRecogniser, Observer, SourceView
-from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings, checked, is_live, source_of
-from hereabouts.device.shelf import Shelf
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Status, Step
-from hereabouts.device.systemd import Watchdog
+from hereabouts.device.system.diagnostics import Meter
+from hereabouts.device.system.systemd import Watchdog
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
 from hereabouts.models.recogniser import Recogniser
@@ -64,19 +65,20 @@ def steps(
     cv2.setNumThreads(settings.threads)
     live = replay or is_live(source_of(settings))
     observe = partial(Observer, settings=settings, live=live, make_recogniser=parts.make_recogniser)
-    shelf = Shelf(settings.bundle, observe, settings.state_dir if service and live else None)
+    copy = last_good_path(settings) if service and live else None
+    bundles = BundleReloader(settings.bundle, observe, copy)
     if live:
-        pause = Pause(settings.state_dir)
+        pause = Pause(settings.state_dir, key_of(settings.name))
         feed = Feed(settings, parts.open_camera, patient=service)
-        turns = live_steps(settings, shelf, feed, pause, parts.board)
+        turns = live_steps(settings, bundles, feed, pause, parts.board)
     else:
-        assert shelf.observer  # only a service goes on without one
+        assert bundles.observer  # only a service goes on without one
         pause, recording = None, open_recording(source_of(settings))
-        shelf.observer.check(SourceView(str(recording.path), recording.size, recording.note))
-        turns = _recorded_steps(recording, shelf.observer, settings.fps)
+        bundles.observer.check(SourceView(str(recording.path), recording.size, recording.note))
+        turns = _recorded_steps(recording, bundles.observer, settings.fps)
 
     meter, watchdog = Meter(parts.board), Watchdog()
-    with closing(turns), _publisher(settings, shelf, pause) as publisher:
+    with closing(bundles), closing(turns), _publisher(settings, bundles, pause) as publisher:
         for step in turns:
             if publisher:
                 publisher.update(step.status, step.events)
@@ -99,14 +101,14 @@ def _recorded_steps(
 
 
 def _publisher(
-    settings: Settings, shelf: Shelf, pause: Pause | None
+    settings: Settings, bundles: BundleReloader, pause: Pause | None
 ) -> AbstractContextManager["Publisher | None"]:
     """A run on a file has no `pause`, and waits for the broker, or it could end before that."""
     if not settings.mqtt:
         return nullcontext()
     from hereabouts.device.mqtt.publisher import Publisher  # paho is slow to import
 
-    manifest = shelf.observer.manifest if shelf.observer else None
+    manifest = bundles.observer.manifest if bundles.observer else None
     if pause is None:
         return Publisher(settings, lambda on: None, Status(manifest), await_broker=True)
     # The broker may answer before the loop's first turn, and must hear of a pause even then.

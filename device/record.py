@@ -1,60 +1,31 @@
 """Record a clip through the path that the loop uses, so that enrolment sees what it will see."""
 
 import math
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
 
 import cv2
 
-from hereabouts.device.cameras.feed import Feed, OpenCamera
+from hereabouts.device.cameras.feed import OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
-from hereabouts.device.lending import Lending
-from hereabouts.device.logs import log
-from hereabouts.device.pause import Pause
-from hereabouts.device.settings import Settings
+from hereabouts.device.control.sharing import SHARED_FPS, camera_frames
+from hereabouts.device.logs import log, without_secrets
+from hereabouts.device.settings import Settings, source_of
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.notes import read_note, write_note
+from hereabouts.device.sources.notes import note_path, read_note, write_note
 from hereabouts.device.sources.recording import Video
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
+from hereabouts.models.files import check_writable, replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import clean_name, name_key
 from hereabouts.models.places.sight import Sight
 from hereabouts.models.places.view import View, shrunk
 
-CLIP_FPS = 10
-DROPPED_OUT_AFTER_S = 1.5
 _NOT_IN_FILE_NAMES = '/\\:*?"<>|'  # on any system that the clip may be copied to
-
-
-@contextmanager
-def borrowed_camera(
-    settings: Settings, fps: float, open_camera: OpenCamera = open_camera
-) -> Iterator[tuple[Feed, Iterator[Frame]]]:
-    """Take the camera from the service. The frames end with an error as soon as it is paused."""
-    pause, feed = Pause(settings.state_dir), Feed(settings, open_camera)
-    feed.fps = fps
-
-    def frames() -> Iterator[Frame]:
-        frame, started = None, False
-        while not pause.is_on():
-            if frame:
-                started = True
-                yield frame
-            elif started and time.monotonic() - feed.grabbed_s > DROPPED_OUT_AFTER_S:
-                raise HereaboutsError(f"{feed.name}: dropped out. Check its cable, and try again.")
-            feed.want(True)
-            frame = feed.take(0.25)
-        raise HereaboutsError("The camera is paused. To use it, run: hereabouts resume")
-
-    with Lending(settings.state_dir).borrowed(), closing(feed):
-        yield feed, frames()
 
 
 def record_clip(
@@ -65,7 +36,10 @@ def record_clip(
     countdown_s: float,
     open_camera: OpenCamera = open_camera,
 ) -> Path:
-    """Save a clip, its camera note and a still, and return the clip's path."""
+    """Save a clip, its camera note and a still, and return the clip's path.
+
+    Once the clip has begun it is kept, whatever ends it.
+    """
     if not seconds > 0:
         raise HereaboutsError(f"A clip cannot last {seconds} seconds. Try --seconds 10.")
     if Path(name).suffix.lower() == ".mp4":
@@ -75,31 +49,43 @@ def record_clip(
         raise HereaboutsError(
             f"{name!r} cannot name a clip. Leave out {_NOT_IN_FILE_NAMES} and any leading dot."
         )
-    with borrowed_camera(settings, CLIP_FPS, open_camera) as (feed, frames):
-        still = next(frames)
+    _name_old_drafts(folder)
+    with camera_frames(settings, open_camera) as shots:
+        still, note = next(shots)
+        frames = (frame for frame, _ in shots)
         path = _unused_path(name, folder)
-        if feed.note:
-            _check_like_the_others(feed.note, feed.name, folder)
-        with writing_video(path, CLIP_FPS) as add:
-            still = _count_down(still, frames, countdown_s)
-            log.info("Recording for %g s. Look around as you would when here.", seconds)
-            with suppress(KeyboardInterrupt):  # ends it early
-                add(still)
+        still_path = path.with_name(path.stem + kinds.STILL_SUFFIX)
+        check_writable(note_path(path))  # the longest of the three names
+        if note:
+            _check_like_the_others(note, without_secrets(source_of(settings)), folder)
+        last = still = _count_down(still, frames, countdown_s)
+        with writing_video(path, SHARED_FPS) as add:
+            add(still)
+            try:
+                if note:  # first, so that a clip which a power cut ends has its note
+                    write_note(path, note)
+                with replacing(still_path) as draft:
+                    draft.write_bytes(cv2.imencode(".jpg", still.image)[1].tobytes())
+                log.info("Recording for %g s. Look around as you would when here.", seconds)
                 for frame in frames:
-                    if frame.t - still.t > seconds - 0.5 / CLIP_FPS:
+                    if frame.t - still.t > seconds - 0.5 / SHARED_FPS:
                         break
-                    add(frame)
-        if feed.note:
-            write_note(path, feed.note)
-    still_path = path.with_name(path.stem + kinds.STILL_SUFFIX)
-    with replacing(still_path) as draft:
-        draft.write_bytes(cv2.imencode(".jpg", still.image)[1].tobytes())
+                    add(last := frame)
+            except KeyboardInterrupt:
+                pass
+            except HereaboutsError as error:
+                log.warning("The clip ends early, after %.1f s. %s", last.t - still.t, error)
     log.info("Saved %s. To check the aim, look at %s.", path, still_path)
     if fault := _fault(Video(path)):
         log.warning("%s: %s, after deleting this one.", path, fault)
     else:
         log.info("It is bright and sharp enough.")
     return path
+
+
+def _name_old_drafts(folder: Path) -> None:
+    for draft in (*folder.glob(".*.draft.mp4"), *folder.glob("*/.*.draft.mp4")):
+        log.warning("%s: is hidden footage from a recording that was cut off. Delete it.", draft)
 
 
 def _count_down(frame: Frame, frames: Iterator[Frame], seconds: float) -> Frame:

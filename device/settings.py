@@ -13,11 +13,12 @@ from msgspec import Meta, Struct, field, structs
 
 from hereabouts.device.files import read_text
 from hereabouts.device.limits import MAX_SIDE_PX
-from hereabouts.device.logs import log
+from hereabouts.device.logs import log, may_be_address
 from hereabouts.models.errors import HereaboutsError
 
 SYSTEM_FILE = Path("/etc/hereabouts/hereabouts.toml")
 SYSTEM_STATE_DIR = Path("/var/lib/hereabouts")
+_STATE_IN_HOME = ".hereabouts"
 
 _Text = Annotated[str, Meta(min_length=1)]
 _Side = Annotated[int, Meta(ge=16, le=MAX_SIDE_PX)]
@@ -37,7 +38,12 @@ _PLAIN_WORDS = {  # in place of those in msgspec's messages
 def _default_state_dir() -> Path:
     if chosen := os.environ.get("HEREABOUTS_STATE_DIR"):
         return Path(chosen)
-    return SYSTEM_STATE_DIR if SYSTEM_STATE_DIR.is_dir() else Path.home() / ".hereabouts"
+    return SYSTEM_STATE_DIR if SYSTEM_STATE_DIR.is_dir() else Path.home() / _STATE_IN_HOME
+
+
+def is_default_state_dir(folder: Path) -> bool:
+    """Tell whether this is where some user's state goes when nothing else is chosen."""
+    return folder == SYSTEM_STATE_DIR or folder.name == _STATE_IN_HOME
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -63,13 +69,21 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def source_of(settings: Settings) -> str:
-    if settings.source is not None:
-        return str(settings.source)
-    return "picamera" if find_spec("picamera2") else "0"
+    if settings.source is None:
+        return "picamera" if find_spec("picamera2") else "0"
+    source = str(settings.source)
+    if is_live(source):
+        return source.strip()
+    if may_be_address(source):
+        raise HereaboutsError(
+            "The source is neither a file that exists nor a URL such as rtsp://HOST/PATH. Correct "
+            "`source` or --source. It is not repeated here, since it may hold a password."
+        )
+    return source
 
 
 def is_live(source: str) -> bool:
-    return bool(re.fullmatch(_LIVE, source))
+    return bool(re.fullmatch(_LIVE, source.strip()))
 
 
 def system_file() -> Path | None:

@@ -11,8 +11,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.device.day import Activity, Day, house_bundle
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.loop import Parts, steps
-from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from tests.mosquitto import Mosquitto
 

@@ -20,8 +20,8 @@ from typing import get_args
 from threadpoolctl import threadpool_limits
 
 from benchmarks.device.day import Activity, Day, house_bundle
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.loop import Parts, steps
-from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from hereabouts.models.arrays import Image
 from tests.mosquitto import Mosquitto

@@ -11,6 +11,9 @@ config_option = click.option(
     metavar="FILE",
     help="Settings file.  [default: the installed service's, if there is one]",
 )
+wearer_option = click.option(
+    "--name", help="The wearer, where several share this machine.  [default: as in --config]"
+)
 source_option = click.option(
     "--source",
     metavar="SOURCE",

@@ -16,8 +16,8 @@ def doctor(config: Path | None, **options: Any) -> None:
     """Check the camera, bundle and broker, and print each fix."""
     start_no_blas_threads()
     from hereabouts.device.board import Board
-    from hereabouts.device.doctor import Doctor
     from hereabouts.device.settings import load_settings, system_file
+    from hereabouts.device.system.doctor import Doctor
 
     settings, failed = load_settings(config or system_file(), **options), False
     logging.getLogger("hereabouts").setLevel(logging.ERROR)  # the findings say it all

@@ -2,23 +2,18 @@ from pathlib import Path
 
 import click
 
-from hereabouts.cli.commands._device import config_option
+from hereabouts.cli.commands._device import config_option, wearer_option
 
 
 @click.command()
+@wearer_option
 @config_option
-def pause(config: Path | None) -> None:
+def pause(name: str | None, config: Path | None) -> None:
     """Switch the camera off until `resume`.
 
-    The pause outlasts a reboot, and Home Assistant cannot lift it.
+    The pause outlasts a reboot, and Home Assistant cannot lift it. If no wearer is named, it
+    holds for all.
     """
-    from hereabouts.device.lending import Lending
-    from hereabouts.device.pause import Pause, state_dir_of
+    from hereabouts.device.control.switch import PauseSwitch
 
-    state_dir = state_dir_of(config)
-    Pause(state_dir).pause()
-    if not Lending(state_dir).await_release():
-        raise click.ClickException(
-            "The pause is saved, but the camera has not closed. Cover it, or power off."
-        )
-    click.echo(f"Paused, in {state_dir}: the camera is off.", err=True)
+    click.echo(PauseSwitch(config, name).pause(), err=True)

@@ -32,13 +32,14 @@ def record(
     """Record a clip of the place NAME, or a test walk.
 
     Recording a place again adds a clip; nothing is overwritten. Ctrl+C ends a clip early.
+    A running device goes on telling places meanwhile.
     """
     import signal
 
     from hereabouts.device.record import record_clip
     from hereabouts.device.settings import load_settings, system_file
 
-    # A dropped SSH session would otherwise leave a hidden, unfinished video behind.
+    # A dropped SSH session would otherwise end the clip without closing it.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
             signal.signal(number, signal.default_int_handler)

@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from hereabouts.device.diagnostics import Diagnostics
 from hereabouts.device.mqtt import discovery
 from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.link import Link, Message
 from hereabouts.device.settings import Settings
 from hereabouts.device.status import Status
+from hereabouts.device.system.diagnostics import Diagnostics
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent
 from hereabouts.models.names import is_plain_text

@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from msgspec import structs
 
-from hereabouts.device import live, logs, shelf
+from hereabouts.device import live, logs
 from hereabouts.device.cameras import feed
+from hereabouts.device.control import reloader
 from hereabouts.device.settings import Settings
 from tests.device import rig
 from tests.mosquitto import Mosquitto, Subscriber
@@ -16,12 +19,18 @@ def own_state(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def alone(monkeypatch):
+    """Keep `pause` from finding the devices of any other process, a developer's own included."""
+    monkeypatch.setattr("hereabouts.device.control.channel.PREFIX", f"test-{os.getpid()}")
+
+
+@pytest.fixture
 def hurried(monkeypatch):
-    """Shorten the loop's waits. benchmarks/faults.py keeps the real ones."""
+    """Shorten the loop's waits. benchmarks/device/faults.py keeps the real ones."""
     monkeypatch.setattr(live, "TICK_S", 0.02)
     monkeypatch.setattr(live, "STALLED_AFTER_S", 0.2)
     monkeypatch.setattr(live, "OFFLINE_AFTER_S", 0.7)
-    monkeypatch.setattr(shelf, "SETTLE_S", 0.05)
+    monkeypatch.setattr(reloader, "SETTLE_S", 0.05)
     monkeypatch.setattr(feed, "REOPEN_AFTER_S", 0.05)
 
 

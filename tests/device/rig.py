@@ -89,6 +89,7 @@ class Scripted:
 
     def __init__(self, bundle, world):
         self.manifest, self._world = bundle.manifest, world
+        world.recogniser = self
         self.analysed, self._place, self._people, self._t = 0, None, None, -1.0
 
     def see(self, t, image):

@@ -19,12 +19,12 @@ from msgspec import to_builtins
 
 from hereabouts.cli.main import main
 from hereabouts.device.board import Board
-from hereabouts.device.doctor import Doctor
 from hereabouts.device.loop import watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
+from hereabouts.device.system.doctor import Doctor
 from hereabouts.export.bundles.export import export_bundle
 from tests.device import rig
 from tests.mosquitto import eventually, free_port
@@ -170,7 +170,7 @@ def test_doctor_passes_a_healthy_device(demo, walk, broker):
 
 
 def test_doctor_gives_a_fix_for_each_fault(demo, tmp_path, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.doctor._SUSTAINABLE_SHARE", 1e-4)
+    monkeypatch.setattr("hereabouts.device.system.doctor._SUSTAINABLE_SHARE", 1e-4)
     monkeypatch.setitem(sys.modules, "picamera2", None)
     settings = Settings(
         bundle=demo / "home.zip", source="picamera", mqtt=f"127.0.0.1:{free_port()}"

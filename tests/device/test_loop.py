@@ -2,6 +2,7 @@ import logging
 import os
 import socket
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -11,8 +12,11 @@ from msgspec.structs import replace
 
 from hereabouts.cli.main import main
 from hereabouts.device import head, pace
+from hereabouts.device.control import reloader
+from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.wearers import key_of
 from hereabouts.device.loop import steps
-from hereabouts.device.pause import Pause
+from hereabouts.models.bundle import read_bundle
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
@@ -113,6 +117,35 @@ def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
         assert device.status.manifest.places == ("desk",)
 
 
+@pytest.mark.parametrize("slow", ["read_bundle", "write_bundle"])
+def test_places_keep_coming_while_a_bundle_is_loaded_or_copied(settings, world, monkeypatch, slow):
+    begun, finish, real = threading.Event(), threading.Event(), getattr(reloader, slow)
+
+    def held_up(*arguments):
+        begun.set()
+        finish.wait(20)
+        return real(*arguments)
+
+    with rig.Device(settings, world) as device:
+        eventually((settings.state_dir / "last-good.zip").exists)
+        monkeypatch.setattr(reloader, slow, held_up)
+        rig.save_bundle(settings.bundle, ("desk", "sink", "piano"))
+        assert begun.wait(10)
+        for world.place in ("sink", "desk"):
+            at(device, world.place)
+        finish.set()
+        world.place = "piano"
+        at(device, "piano")
+    assert "piano" in read_bundle(settings.state_dir / "last-good.zip").manifest.places
+
+
+def test_a_wearer_never_falls_back_to_the_home_of_another(settings, world, tmp_path, caplog):
+    with rig.Device(settings, world) as device:
+        at(device, "desk")
+    with rig.Device(replace(settings, name="bob", bundle=tmp_path / "absent.zip"), world):
+        eventually(lambda: "Waiting for a bundle" in caplog.text)
+
+
 def test_what_a_power_cut_left_of_a_copy_is_cleared_away(settings, world):
     with replacing(settings.state_dir / "last-good.zip") as draft:
         draft.touch()
@@ -187,8 +220,10 @@ def test_running_writes_nothing_logs_nothing_and_listens_nowhere(networked, worl
     ports = listening()
     with rig.Device(networked, world):
         heard.await_payload("hereabouts/anna/place", "desk")
+        eventually((networked.state_dir / "last-good.zip").exists)
         before, lines = files(), len(caplog.records)
         world.place = "sink"
         time.sleep(0.4)
         assert (files(), len(caplog.records), listening()) == (before, lines, ports)
-    assert {path.name for path in networked.state_dir.iterdir()} == {"camera.lock", "last-good.zip"}
+    kept = {path.name for path in networked.state_dir.iterdir()}
+    assert kept == {f"camera.{key_of('anna')}.lock", "last-good.zip"}

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from jinja2 import Template
 from msgspec.structs import replace
 
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.live import live_steps
 from hereabouts.device.loop import steps
 from hereabouts.device.mqtt import discovery, link, publisher
 from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.publisher import Publisher
-from hereabouts.device.pause import Pause
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.writer import writing_video
@@ -184,7 +184,7 @@ def test_a_pause_shows_even_if_the_broker_answers_before_the_first_turn(
 
 
 def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, heard, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.diagnostics.EVERY_S", 0.05)
+    monkeypatch.setattr("hereabouts.device.system.diagnostics.EVERY_S", 0.05)
     rig.save_bundle(networked.bundle, counts_people=True)
     world.people = 2
     with rig.Device(replace(networked, private_places=("SINK",)), world):

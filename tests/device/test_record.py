@@ -1,12 +1,19 @@
+import os
+import signal
+import socket
+import subprocess
 import sys
 import threading
 import time
-from unittest.mock import Mock
+from contextlib import nullcontext, suppress
+from itertools import pairwise
 
 import cv2
 import pytest
+from msgspec.structs import replace
 
-from hereabouts.device.pause import Pause
+from hereabouts.device.control import channel, sharing
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.record import record_clip
 from hereabouts.device.sources.kinds import listing
 from hereabouts.device.sources.photos import read_photo
@@ -17,6 +24,7 @@ from tests.device import rig
 from tests.mosquitto import eventually
 
 pytestmark = pytest.mark.usefixtures("hurried")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the service")
 
 
 @pytest.fixture
@@ -44,34 +52,125 @@ def test_a_clip_comes_with_its_note_and_a_still_and_is_never_overwritten(record,
     assert clip.path.read_bytes() == content
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no service")
-def test_the_camera_is_borrowed_from_the_service_and_given_back(record, settings, world):
-    def exclusive(settings):
-        assert world.open_now == 0
-        return world.open_camera(settings)
+def once_recording(folder, action):
+    def wait_and_act():
+        eventually(lambda: list(folder.glob("clips/*.aim.jpg")))
+        time.sleep(0.5)
+        action()
 
-    with rig.Device(settings, world) as device:
+    threading.Thread(target=wait_and_act).start()
+
+
+@linux
+def test_places_keep_coming_and_the_clip_has_its_own_rate(record, settings, world, tmp_path):
+    with rig.Device(replace(settings, fps=2, source="/dev/video0"), world) as device:
         eventually(lambda: device.status.place == "desk")
-        record(open_camera=exclusive)
-        eventually(lambda: len(device.events) == 3)
-    assert [event.place for event in device.events] == ["desk", None, "desk"]
+        once_recording(tmp_path, lambda: setattr(world, "place", "sink"))
+        looked = world.recogniser.analysed
+        clip = open_recording(record(seconds=2))
+        assert [event.place for event in device.events] == ["desk", "sink"]
+        assert world.recogniser.analysed - looked < 10
+        eventually(lambda: world.rates == [2, 10, 2])
+    images = [frame.image for frame in clip.frames()]
+    moved = sum(cv2.absdiff(*pair).mean() > 3 for pair in pairwise(images))
+    assert (world.opens, clip.note) == (1, rig.NOTE) and moved > 12
 
 
-def test_a_pause_stops_a_recording_and_keeps_nothing(record, settings, world, tmp_path):
-    threading.Timer(0.3, Pause(settings.state_dir).pause).start()
-    for _ in range(2):
+@linux
+def test_a_service_with_no_bundle_opens_the_camera_for_a_clip_only(record, settings, world):
+    settings.bundle.unlink()
+    with rig.Device(settings, world):
+        eventually(lambda: any(p.scope == scope(settings) for p in channel.peers("loop")))
+        world.plugged = False
+        with pytest.raises(HereaboutsError, match="No such device"):
+            record(open_camera=None)
+        world.plugged = True
+        time.sleep(0.5)
+        assert record(open_camera=None).exists()
+        eventually(lambda: not world.open_now)
+
+
+def scope(settings):
+    return channel.Peer.of("loop", settings).scope
+
+
+@linux
+def test_only_the_same_camera_is_shared_and_only_as_it_is_set(record, settings, world):
+    with rig.Device(replace(settings, source=1), world) as device:
+        eventually(lambda: device.status.place)
+        record()
+        assert world.opens == 2
+    with rig.Device(replace(settings, rotation_deg=180), world) as device:
+        eventually(lambda: device.status.place)
+        with pytest.raises(HereaboutsError, match="another `rotation_deg`"):
+            record()
+
+
+@linux
+@pytest.mark.parametrize(("owner", "answers"), [(False, []), (True, ["group `video`"])])
+def test_a_user_who_may_not_open_the_camera_gets_no_frames(settings, world, owner, answers):
+    if os.geteuid():
+        pytest.skip("only root can be another user")
+    nobody = 65534
+    with rig.Device(settings, world) as device:
+        eventually(lambda: device.status.place)
+        (loop,) = (peer for peer in channel.peers("loop") if peer.scope == scope(settings))
+        settings.state_dir.chmod(0o755)
+        os.chown(settings.state_dir, nobody if owner else 0, 0)
+        # Connects as that user, and leaves the connection to this process.
+        with socket.socket(socket.AF_UNIX) as connection:
+            script = (
+                "import os, socket, sys; s = socket.socket(fileno=int(sys.argv[1]));"
+                f"os.setuid({nobody}); s.connect({loop.address!r})"
+            )
+            number = connection.fileno()
+            subprocess.run([sys.executable, "-c", script, str(number)], pass_fds=[number])
+            with suppress(BrokenPipeError):
+                channel._send(connection, sharing._request(settings))
+            heard = b""
+            with suppress(ConnectionResetError):
+                heard = connection.recv(10_000, socket.MSG_WAITALL)
+    assert len(heard) < 500 and bool(heard) == owner
+    assert all(answer.encode() in heard for answer in answers)
+
+
+@pytest.mark.parametrize("running", [False, pytest.param(True, marks=linux)])
+def test_a_pause_ends_a_clip_and_keeps_it(record, settings, world, tmp_path, caplog, running):
+    with rig.Device(settings, world) if running else nullcontext() as device:
+        eventually(lambda: not device or device.status.place)
+        once_recording(tmp_path, Pause(settings.state_dir).pause)
+        assert 0.4 < open_recording(record(seconds=20)).duration_s < 10
         with pytest.raises(HereaboutsError, match="paused"):
-            record(seconds=10)
-    assert (world.opens, world.open_now) == (1, 0)
-    assert not list(tmp_path.glob("clips/*"))
+            record("sink")
+        eventually(lambda: (world.opens, world.open_now) == (1, 0))
+    assert "ends early" in caplog.text and not list(tmp_path.glob("clips/sink*"))
 
 
-def test_a_camera_that_drops_out_leaves_no_clip(record, world, tmp_path, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.record.DROPPED_OUT_AFTER_S", 0.2)
-    threading.Timer(0.3, setattr, [world, "plugged", False]).start()
-    with pytest.raises(HereaboutsError, match="cable"):
-        record(seconds=10)
-    assert not list(tmp_path.glob("clips/*"))
+def test_a_clip_goes_on_after_a_stall(record, world, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("hereabouts.device.cameras.feed.REOPEN_AFTER_S", 0.2)
+
+    def stall():
+        world.plugged = False
+        time.sleep(1.7)
+        world.plugged = True
+
+    once_recording(tmp_path, stall)
+    assert open_recording(record(seconds=3)).duration_s > 2.5 and "early" not in caplog.text
+
+
+def test_a_camera_that_drops_out_leaves_what_it_gave(record, world, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(sharing, "DROPPED_OUT_AFTER_S", 0.2)
+    once_recording(tmp_path, lambda: setattr(world, "plugged", False))
+    clip = open_recording(record(seconds=20))
+    assert clip.duration_s > 0.4 and clip.note == rig.NOTE and "cable" in caplog.text
+
+
+def test_hidden_footage_that_a_power_cut_left_is_named(record, tmp_path, caplog):
+    draft = tmp_path / "clips" / "sink" / ".0123456789ab.draft.mp4"
+    draft.parent.mkdir(parents=True)
+    draft.write_bytes(b"footage")
+    record()
+    assert str(draft) in caplog.text
 
 
 def test_another_rotation_than_the_other_clips_is_refused(record, world):
@@ -81,18 +180,13 @@ def test_another_rotation_than_the_other_clips_is_refused(record, world):
         record("sink")
 
 
-def test_ctrl_c_while_a_frame_is_encoded_keeps_the_clip(record, monkeypatch):
-    real = cv2.VideoWriter()
-    writer = Mock(wraps=real)
-
-    def write(image):
-        real.write(image)
-        if writer.write.call_count == 3:
-            raise KeyboardInterrupt
-
-    writer.write.side_effect = write
-    monkeypatch.setattr(cv2, "VideoWriter", Mock(wraps=cv2.VideoWriter, return_value=writer))
-    assert open_recording(record(seconds=10)).frame_count == 3
+def test_ctrl_c_keeps_the_clip(record, tmp_path):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # even in the background
+    try:
+        once_recording(tmp_path, lambda: signal.raise_signal(signal.SIGINT))
+        assert 0.4 < open_recording(record(seconds=20)).duration_s < 10
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def test_a_name_typed_with_its_extension_gives_the_same_place(record):

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.mqtt.publisher import Publisher
-from hereabouts.device.pause import Pause
 from hereabouts.device.status import Status
 from hereabouts.models.events import NextObjectEvent
 from tests.device import rig

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from hereabouts.device.board import Board
+from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.wearers import named_wearer
+from hereabouts.device.logs import without_secrets
 from hereabouts.device.pace import WARM_C
-from hereabouts.device.pause import Pause
-from hereabouts.device.settings import Settings
+from hereabouts.device.settings import Settings, source_of
 from hereabouts.models.errors import HereaboutsError
 
 if TYPE_CHECKING:
@@ -75,15 +77,15 @@ class Doctor:
         return f"{numpy.__version__}, with OpenCV {cv2.__version__} on Python {python}"
 
     def _camera(self) -> str:
+        from hereabouts.device.control.sharing import camera_frames
         from hereabouts.device.observer import SourceView
-        from hereabouts.device.record import borrowed_camera
 
-        if Pause(self._settings.state_dir).is_on():
+        if Pause(self._settings.state_dir, named_wearer(self._settings)).is_on():
             raise _Skipped("Paused. To lift that, run: hereabouts resume")
-        with borrowed_camera(self._settings, self._settings.fps) as (feed, frames):
-            width, height = next(frames).size
-            self._view = SourceView(feed.name, (width, height), feed.note)
-        return f"{feed.note or feed.name}, {width}x{height}"
+        with camera_frames(self._settings) as frames:
+            frame, note = next(frames)
+        self._view = SourceView(without_secrets(source_of(self._settings)), frame.size, note)
+        return "{}, {}x{}".format(note or self._view.name, *frame.size)
 
     def _bundle(self) -> str:
         from hereabouts.device.observer import Observer

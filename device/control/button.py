@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from hereabouts.device.pause import Pause
+from hereabouts.device.control.pause import Pause
 from hereabouts.device.settings import Settings
 from hereabouts.models.errors import HereaboutsError
 

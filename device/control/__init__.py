@@ -1,0 +1,1 @@
+"""What steers a running device: commands, the pause, the camera lock and new bundles."""

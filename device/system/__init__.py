@@ -1,0 +1,1 @@
+"""The machine that the device runs on, and its health."""
