@@ -14,12 +14,12 @@ from hereabouts.device.logs import log, without_secrets
 from hereabouts.device.settings import Settings, source_of
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.notes import note_path, read_note, write_note
+from hereabouts.device.sources.notes import read_note, write_note
 from hereabouts.device.sources.recording import Video
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable, replacing
+from hereabouts.models.files import check_outputs, replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import clean_name, name_key
 from hereabouts.models.places.sight import Sight
@@ -55,7 +55,7 @@ def record_clip(
         frames = (frame for frame, _ in shots)
         path = _unused_path(name, folder)
         still_path = path.with_name(path.stem + kinds.STILL_SUFFIX)
-        check_writable(note_path(path))  # the longest of the three names
+        check_outputs([path, still_path])
         if note:
             _check_like_the_others(note, without_secrets(source_of(settings)), folder)
         last = still = _count_down(still, frames, countdown_s)

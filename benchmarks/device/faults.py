@@ -155,12 +155,6 @@ def camera_gone(lane: Lane) -> Iterator[None]:
 
 
 @contextmanager
-def clock_stepped(lane: Lane) -> Iterator[None]:
-    lane.tell(clock_step_s=lane.random.choice([-1e9, -3600, 3600, 1e8]))
-    yield
-
-
-@contextmanager
 def killed_while_writing(lane: Lane) -> Iterator[None]:
     lane.new_bundle(megabytes=3)
     eventually(lambda: list(lane.kept.parent.glob(".*draft*")))
@@ -181,7 +175,7 @@ def disk_full(lane: Lane) -> Iterator[None]:
 
 FAULTS: list[Callable[[Lane], Any]] = [
     *(broker_killed, broker_silent, home_assistant_restarted, camera_hung, camera_gone),
-    *(clock_stepped, killed_while_writing, disk_full),
+    *(killed_while_writing, disk_full),
 ]
 Result = tuple[str, float, dict[str, int]]
 

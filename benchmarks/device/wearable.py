@@ -6,7 +6,6 @@ Takes a settings file. Each line of JSON on standard input changes the world aro
 import json
 import sys
 import threading
-import time
 from pathlib import Path
 
 from hereabouts.device.loop import steps
@@ -18,8 +17,6 @@ def obey(world: World, line: str) -> None:
     for key, value in json.loads(line).items():
         if key == "hung":
             (world.flowing.clear if value else world.flowing.set)()
-        elif key == "clock_step_s":
-            time.time = lambda step_s=value: time.time_ns() / 1e9 + step_s  # type: ignore[misc]
         else:
             setattr(world, key, value)
 

@@ -17,7 +17,9 @@ CLOSE_TIMEOUT_S = 10
 class PauseSwitch:
     def __init__(self, config: Path | None, name: str | None) -> None:
         self._settings, self._has_config = _settings_of(config, name), bool(config)
-        self._wearer = key_of(name) if name else config and named_wearer(self._settings)
+        self._wearer = named_wearer(self._settings) if config else None
+        if name:
+            self._wearer = key_of(name)
         self._here = Peer.of("loop", self._settings)
         self._folder = self._settings.state_dir
 

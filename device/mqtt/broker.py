@@ -26,7 +26,8 @@ def new_client(settings: Settings, client_id: str) -> Client:
     try:
         url = urlsplit(text if "://" in text else f"mqtt://{text}")
         host, port = url.hostname or "", url.port or _PORTS[url.scheme]
-        if url.scheme not in _PORTS or not host.encode("idna") or url.path.strip("/") or url.query:
+        beyond = url.path.strip("/") or url.query or url.fragment
+        if url.scheme not in _PORTS or not host.encode("idna") or beyond:
             raise ValueError
     except (KeyError, ValueError):
         # The text is not repeated, since it may hold a password.
@@ -48,11 +49,15 @@ def new_client(settings: Settings, client_id: str) -> Client:
         )
     if url.scheme == "mqtts":
         try:
-            client.tls_set_context(ssl.create_default_context(cafile=settings.mqtt_ca_file))
+            context = ssl.create_default_context(cafile=settings.mqtt_ca_file)
         except OSError as error:
             raise HereaboutsError(
                 f"{settings.mqtt_ca_file}: {error.strerror}. Give the CA's certificate, as PEM."
             ) from error
+        # Python 3.13 demands extensions that the certificates of mosquitto-tls(7) lack. The chain
+        # and the name are verified all the same.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        client.tls_set_context(context)
     elif settings.mqtt_ca_file:
         raise HereaboutsError(
             "`mqtt_ca_file` is set, but the address asks for no TLS. Use mqtts://."

@@ -9,7 +9,7 @@ import msgspec
 
 from hereabouts.models.bundle import Manifest
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.names import name_key
+from hereabouts.models.names import folded
 
 HEARTBEAT_S = 15
 _EXPIRY = {"expire_after": 3 * HEARTBEAT_S}  # for when the broker too is gone, and sends no will
@@ -95,7 +95,7 @@ def _entities(name: str, manifest: Manifest) -> dict[str, Any]:
         template = (
             f"{{{{ value if value == 'None' else 'ON' if value == '{literal}' else 'OFF' }}}}"
         )
-        entities[f"in_{slug(name_key(place))}"] = (
+        entities[f"in_{slug(folded(place))}"] = (
             entity(
                 "binary_sensor", place, "place", device_class="occupancy", value_template=template
             )

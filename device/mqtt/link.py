@@ -2,6 +2,9 @@
 
 Bytes written to a broker that has gone quiet wait in TCP's buffers and arrive late. So every batch
 waits for one round trip first. If that was slow, the batch gives way to the whole current state.
+
+A broker whose access rules forbid a message drops it without a word. So a message on a topic that
+the link also subscribes to must come back.
 """
 
 import logging
@@ -12,13 +15,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hereabouts.device.logs import say
 from hereabouts.device.mqtt.broker import CONNECT_TIMEOUT_S, explain
 
 FRESH_S = 1.0
+ECHO_S = 2.0  # the longest that a message may take to come back
 _UNACKNOWLEDGED_MS = 4000  # past this, reconnecting is quicker than TCP's back-off
 # Unsubscribing from nothing is a round trip that paho never queues or repeats.
 _PROBE_TOPIC = "hereabouts/probe"
@@ -26,19 +30,25 @@ _PROBE_TOPIC = "hereabouts/probe"
 
 class Message(NamedTuple):
     topic: str
-    payload: str | bytes
+    payload: bytes
     retain: bool = False
 
 
 class Link:
     def __init__(
-        self, client: Client, topics: Sequence[str], everything: Callable[[], list[Message]]
+        self,
+        client: Client,
+        topics: Sequence[str],
+        everything: Callable[[], list[Message]],
+        hear: Callable[[Message], None],
     ) -> None:
         """`everything` gives the current state, for each connection; it runs under `lock`."""
         self.lock = threading.Condition()
         self.address = f"{client.host}:{client.port}"
-        self.problem: str | None = None  # why the last attempt failed
+        self.problem: str | None = None  # why the last attempt failed, or messages are lost
         self._client, self._topics, self._everything = client, topics, everything
+        self._hear = hear
+        self._unheard: dict[str, float] = {}  # topics that should come back, and since when
         self._connected = False
         self._tried = False  # an attempt to connect has ended, either way
         self._behind = False  # the next batch must carry the whole state
@@ -48,6 +58,7 @@ class Link:
         client.on_connect = self._on_connect
         client.on_connect_fail = lambda *_: self._fail(explain(sys.exc_info()[1]))
         client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
         client.on_subscribe = self._on_subscribe
         client.on_unsubscribe = self._on_answer
         client.suppress_exceptions = True  # one would end the network thread unnoticed
@@ -78,7 +89,9 @@ class Link:
     def close(self, last: Message | None = None) -> None:
         """Disconnect. That cancels the will, so `last` takes its place."""
         with self.lock:
-            self.lock.wait_for(lambda: self._asked_s is None, FRESH_S)
+            if self.lock.wait_for(lambda: self._asked_s is None, FRESH_S):
+                self.lock.wait_for(lambda: not self._unheard, ECHO_S)
+                self._report_lost(0)
             if last:
                 self._client.publish(last.topic, last.payload, retain=last.retain)
             self._connected = False
@@ -96,13 +109,35 @@ class Link:
             if self._asked_s is None or not self._connected:
                 return
             late = time.monotonic() - self._asked_s > FRESH_S
+            if not late:
+                self._report_lost(ECHO_S)
             batch = [] if late else self._batch
             if late or self._behind:
                 batch += self._everything()
             for message in batch:
                 self._client.publish(message.topic, message.payload, retain=message.retain)
+                if message.topic in self._topics:
+                    self._unheard.setdefault(message.topic, time.monotonic())
             self._batch, self._asked_s, self._behind, self._tried = [], None, False, True
             self.lock.notify_all()
+
+    def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
+        with self.lock:
+            self._unheard.pop(message.topic, None)
+            self.lock.notify_all()
+        self._hear(Message(message.topic, bytes(message.payload), bool(message.retain)))
+
+    def _report_lost(self, after_s: float) -> None:
+        now_s = time.monotonic()
+        if lost := sorted(t for t, sent_s in self._unheard.items() if now_s - sent_s >= after_s):
+            self.problem = (
+                f"it takes the login, but messages to {', '.join(lost)} do not come back. In its "
+                "access rules, let this user read and write the discovery topic and all of "
+                "hereabouts/NAME/#."
+            )
+            say(f"Broker {self.address}: {self.problem}")
+            for topic in lost:
+                del self._unheard[topic]
 
     def _on_connect(
         self, client: Client, userdata: Any, flags: Any, reason: ReasonCode, _: Any
@@ -136,7 +171,7 @@ class Link:
         say(f"Broker {self.address}: {problem}")
         with self.lock:
             self._connected, self._batch, self._asked_s = False, [], None
-            self.problem, self._tried = problem, True
+            self.problem, self._tried, self._unheard = problem, True, {}
             self.lock.notify_all()
 
 

@@ -3,10 +3,8 @@
 import time
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import msgspec
-from paho.mqtt.client import MQTTMessage
 
 from hereabouts.device.mqtt import discovery
 from hereabouts.device.mqtt.broker import new_client
@@ -32,6 +30,11 @@ def wearer_name(text: str) -> str:
     return name
 
 
+def config_topic(settings: Settings) -> str:
+    identifier = discovery.device_id(wearer_name(settings.name))
+    return f"{settings.discovery_prefix}/device/{identifier}/config"
+
+
 class Publisher:
     """Call `update` on every turn of the loop. It never waits for the network."""
 
@@ -49,17 +52,16 @@ class Publisher:
         self._config = b""  # the last discovery payload, from this run or an earlier one
         self._reborn = False  # Home Assistant has started since then
         self._repeats_s: list[float] = []  # when to send the whole state again, soonest first
-        identifier = discovery.device_id(self._name)
-        self._config_topic = f"{settings.discovery_prefix}/device/{identifier}/config"
+        self._config_topic = config_topic(settings)
         self._birth_topic = f"{settings.discovery_prefix}/status"
         self._command_topic = f"{self._root}/paused/set"
-        self._will = Message(f"{self._root}/availability", "offline", retain=True)
+        self._will = Message(f"{self._root}/availability", b"offline", retain=True)
         # With a fixed id, a new connection ends the old one, whose will cannot then come late.
-        client = new_client(settings, identifier)
+        client = new_client(settings, discovery.device_id(self._name))
         client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
-        client.on_message = self._on_message
         topics = (self._config_topic, self._birth_topic, self._command_topic)
-        self.link = Link(client, topics, self._everything)
+        echoed = (f"{self._root}/place", self._will.topic)  # which proves that they are let through
+        self.link = Link(client, topics + echoed, self._everything, self._hear)
 
     def __enter__(self) -> "Publisher":
         self.link.open()
@@ -102,9 +104,11 @@ class Publisher:
         }
         if status.manifest and status.manifest.counts_people:
             values["people"] = str(status.people)
-        messages = [Message(f"{self._root}/{topic}", value) for topic, value in values.items()]
+        messages = [
+            Message(f"{self._root}/{topic}", value.encode()) for topic, value in values.items()
+        ]
         availability = "online" if status.online else "offline"
-        return [*messages, Message(self._will.topic, availability, retain=True)]
+        return [*messages, Message(self._will.topic, availability.encode(), retain=True)]
 
     def _everything(self) -> list[Message]:
         """Return the discovery payloads and then the state, for a listener that knows nothing."""
@@ -112,17 +116,17 @@ class Publisher:
         if manifest := self._status.manifest:
             configs = discovery.configs(self._name, manifest, self._config, self._reborn)
             if configs != [self._config]:  # Home Assistant fails if the current option is removed
-                messages.append(Message(f"{self._root}/place", "None"))
+                messages.append(Message(f"{self._root}/place", b"None"))
             messages += [Message(self._config_topic, config, retain=True) for config in configs]
             self._config, self._reborn = configs[-1], False
         self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]
         return messages + self._state(self._status)
 
-    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
+    def _hear(self, message: Message) -> None:
         word = message.payload.strip().upper()
         if message.topic == self._config_topic and message.retain:
             with self.link.lock:
-                self._config = bytes(message.payload)
+                self._config = message.payload
         elif message.topic == self._birth_topic and word == b"ONLINE":
             self._reborn = True
             self.link.send_everything()

@@ -164,18 +164,8 @@ class Doctor:
         return f"{model}, {degrees} °C" if degrees else model
 
     def _broker(self) -> str:
-        from hereabouts.device.mqtt.broker import new_client
-        from hereabouts.device.mqtt.link import Link
-        from hereabouts.device.mqtt.publisher import wearer_name
+        from hereabouts.device.mqtt.probe import probe_broker
 
         if not self._settings.mqtt:
             raise _Skipped("None is named. Set `mqtt` to publish.")
-        name = wearer_name(self._settings.name)
-        # An id of its own, or the broker would drop the running service.
-        link = Link(new_client(self._settings, f"hereabouts_{time.time_ns()}"), (), list)
-        link.open()
-        connected = link.await_first_attempt()
-        link.close()
-        if not connected:
-            raise HereaboutsError(f"{link.address}: {link.problem}")
-        return f"{link.address}, for hereabouts/{name}/"
+        return probe_broker(self._settings)

@@ -1,6 +1,7 @@
 import json
 import logging
 import shutil
+import ssl
 import subprocess
 import time
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from hereabouts.device.live import live_steps
 from hereabouts.device.loop import steps
 from hereabouts.device.mqtt import discovery, link, publisher
 from hereabouts.device.mqtt.broker import new_client
+from hereabouts.device.mqtt.probe import probe_broker
 from hereabouts.device.mqtt.publisher import Publisher
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
@@ -243,7 +245,14 @@ def test_a_name_that_would_break_a_topic_is_refused(name):
 
 
 @pytest.mark.parametrize(
-    "url", ["http://127.0.0.1:8123", "mqtt://", "mqtt://anna:sec/ret@127.0.0.1", "mqtt://a..b"]
+    "url",
+    [
+        "http://127.0.0.1:8123",
+        "mqtt://",
+        "mqtt://anna:sec/ret@127.0.0.1",
+        "mqtt://a..b",
+        "mqtt://127.0.0.1:12#sec@127.0.0.1",
+    ],
 )
 def test_a_bad_address_is_refused_without_being_repeated(url):
     with pytest.raises(HereaboutsError, match="mqtt://HOST") as caught:
@@ -274,26 +283,85 @@ def test_logins_from_a_file_or_the_environment(settings, tmp_path, monkeypatch, 
     assert "s3cret" not in caplog.text
 
 
+OWN, DISCOVERY = "hereabouts/anna/#", f"readwrite {CONFIG}"
+
+
+@pytest.mark.parametrize(
+    ("rules", "lost"),
+    [
+        ([f"readwrite {OWN}", DISCOVERY, "read homeassistant/status"], []),
+        (["readwrite other/#"], ["hereabouts/anna/", CONFIG]),
+        (["read #"], ["hereabouts/anna/", CONFIG]),
+        ([f"write {OWN}", DISCOVERY], ["hereabouts/anna/"]),
+        ([f"readwrite {OWN}"], [CONFIG]),
+    ],
+)
+def test_access_rules_that_drop_messages_are_named(
+    settings, world, tmp_path, monkeypatch, caplog, rules, lost
+):
+    monkeypatch.setattr(link, "ECHO_S", 0.3)
+    monkeypatch.setattr(publisher, "_REPEATS_S", (0.4,))
+    (tmp_path / "acl").write_text("".join(f"topic {rule}\n" for rule in rules))
+    with Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker:
+        settings = replace(settings, mqtt=broker.url)
+        with rig.Device(settings, world):
+            eventually(lambda: all(topic in caplog.text for topic in lost))
+            time.sleep(0 if lost else 1)
+        assert ("do not come back" in caplog.text) == bool(lost)
+        try:
+            verdict = probe_broker(settings)
+        except HereaboutsError as error:
+            verdict = str(error)
+    assert ("there and back" in verdict) != bool(lost)
+    if lost:
+        assert [topic for topic in ("hereabouts/anna/", CONFIG) if topic in verdict] == lost
+
+
+def test_the_probe_changes_nothing_for_a_running_device(networked, world, broker, heard):
+    with rig.Device(networked, world):
+        heard.await_payload(AVAILABILITY, "online")
+        config = heard.latest(CONFIG)
+        heard.messages.clear()
+        probe_broker(networked)
+        eventually(lambda: heard.latest(CONFIG))
+        assert heard.payloads(CONFIG) == [config] and "offline" not in heard.payloads(AVAILABILITY)
+
+
 # paho leaves the socket of a failed handshake for Python to close.
 @pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
-def test_tls_is_verified(settings, tmp_path):
+def test_tls_is_verified_with_the_certificates_of_mosquittos_manual(
+    settings, tmp_path, monkeypatch
+):
     if not (shutil.which("openssl") and PROGRAM):
         pytest.skip("openssl or Mosquitto is not installed")
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*command.split(), *options], check=True, capture_output=True)
-    listener = f"allow_anonymous true\ncertfile {certificate}\nkeyfile {key}"
+
+    def strict_as_in_python_3_13(real=ssl.create_default_context, **options):
+        context = real(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_as_in_python_3_13)
+    monkeypatch.chdir(tmp_path)
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for words in [
+        f"req -new -x509 -extensions v3_ca {key} -subj /CN=ca -keyout ca.key -out ca.crt",
+        f"req -new -x509 -extensions v3_ca {key} -subj /CN=ca -keyout other.key -out other.crt",
+        f"req -new {key} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+    ]:
+        subprocess.run(["openssl", *words.split()], check=True, capture_output=True)
+    listener = "allow_anonymous true\ncertfile server.crt\nkeyfile server.key"
     with Mosquitto(tmp_path, listener) as broker:
 
         def problem(address, ca=None):
             return first_problem(
-                replace(settings, mqtt=f"{address}:{broker.port}", mqtt_ca_file=ca)
+                replace(settings, mqtt=f"{address}:{broker.port}", mqtt_ca_file=ca and Path(ca))
             )
 
-        assert problem("mqtts://127.0.0.1", certificate) is None
-        assert "not trusted" in problem("mqtts://127.0.0.1")
-        assert "mismatch" in problem("mqtts://localhost", certificate)
+        assert problem("mqtts://localhost", "ca.crt") is None
+        assert "not trusted" in problem("mqtts://localhost")
+        assert "not trusted" in problem("mqtts://localhost", "other.crt")
+        assert "mismatch" in problem("mqtts://127.0.0.1", "ca.crt")
         assert "use mqtts://" in problem("mqtt://127.0.0.1")
         with pytest.raises(HereaboutsError, match=r"absent\.pem"):
-            problem("mqtts://127.0.0.1", Path("absent.pem"))
+            problem("mqtts://127.0.0.1", "absent.pem")
