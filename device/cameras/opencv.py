@@ -91,6 +91,6 @@ def open_jetson(sensor_size: Size | None) -> Camera:
         "video/x-raw,format=BGR ! appsink drop=true max-buffers=1 sync=false"
     )
     fix = "Check the ribbon cable and `camera_size`; then: sudo systemctl restart nvargus-daemon"
+    # Set nothing, not even a timeout on opening: OpenCV 4.8 stops the pipeline for each property.
     capture = cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER)
-    capture.set(cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_S * 1000)  # else it waits 30 s
     return OpenCvCamera(capture, CameraNote(f"Jetson CSI {width}x{height}"), "jetson", fix)

@@ -3,13 +3,14 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from hereabouts.device.cameras import feed
+from hereabouts.device.cameras import feed, mains
 from hereabouts.device.cameras.feed import Feed
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.settings import Settings, is_live
@@ -37,6 +38,8 @@ def attach(monkeypatch):
         ("imx708_wide", (2304, 1296), (640, 360)),
         ("imx219", (1640, 1232), (640, 480)),
         ("ov5647", (1296, 972), (640, 480)),
+        ("imx477", (2028, 1520), (640, 480)),
+        ("imx296", (1456, 1088), (640, 478)),
     ],
 )
 def test_the_pi_camera_sees_its_whole_field_in_the_right_colours(attach, model, mode, size):
@@ -45,7 +48,7 @@ def test_the_pi_camera_sees_its_whole_field_in_the_right_colours(attach, model, 
         for _ in range(8):  # more than it has buffers
             age_s = -camera.grab() + time.monotonic()
         image = camera.retrieve()
-        assert sensor.mode[:2] == (mode, 10)
+        assert sensor.mode[:2] == (mode, 12 if model == "imx477" else 10)
         assert camera.note.crop_px == sensor.mode[3] and sensor.mode[3][:2] == (0, 0)
         assert image.shape[1::-1] == size
         assert tuple(image[-1, -1]) == (stand_in.BLUE, stand_in.GREEN, stand_in.RED)
@@ -54,8 +57,54 @@ def test_the_pi_camera_sees_its_whole_field_in_the_right_colours(attach, model, 
         assert sensor.controls.get("AfMode") == (0 if model == "imx708_wide" else None)
         for fps, length_us in [(1, 200_000), (10, 33_333)]:
             camera.set_rate(fps)
+            camera.grab()
             assert sensor.controls["FrameDurationLimits"] == (length_us, length_us)
     assert not sensor.acquired
+    assert sensor.peak_bytes < 24e6  # a Zero 2 W is short of contiguous memory
+
+
+@pytest.mark.parametrize("fps", [0.1, 1, 4, 10])
+def test_exposures_are_those_of_enrolment_at_any_rate_and_in_any_light(attach, fps):
+    sensor = attach("imx708_wide")
+    needs = [2e3, 9e4, 1.3e5, 1.9e5, 3e5, 2e6, 1.9e5, 9e4]  # dusk falls, and a lamp is lit
+
+    def exposures(fps):
+        with closing(open_camera(Settings())) as camera:
+            camera.set_rate(fps)
+            for sensor.needs_us in needs:
+                camera.grab()  # shows that the light has changed
+                camera.grab()
+                yield sensor.exposure_us, stand_in.frame_length_us(sensor)
+
+    enrolled, seen = list(exposures(10)), list(exposures(fps))
+    for (enrolled_us, _), (seen_us, _) in zip(enrolled, seen, strict=True):
+        assert seen_us == enrolled_us < 33_333
+    assert seen[0][1] == seen[-1][1] == pytest.approx(1e6 / np.clip(3 * fps, 5, 30), abs=1)
+
+
+@pytest.mark.skipif(not Path("/usr/share/zoneinfo/zone.tab").exists(), reason="needs tzdata")
+@pytest.mark.parametrize(
+    ("zone", "hz"),
+    [
+        ("Europe/London", 50),
+        ("America/Indiana/Knox", 60),
+        ("America/Argentina/Salta", 50),
+        ("America/Sao_Paulo", 60),
+        ("Asia/Seoul", 60),
+        ("Etc/UTC", 50),
+    ],
+)
+def test_exposures_span_whole_flickers_of_the_local_mains(attach, monkeypatch, tmp_path, zone, hz):
+    (tmp_path / "localtime").symlink_to(f"/usr/share/zoneinfo/{zone}")
+    monkeypatch.setattr(mains, "LOCAL_TIME", tmp_path / "localtime")
+    sensor = attach("imx708_wide")
+    with closing(open_camera(Settings())) as camera:
+        for sensor.needs_us in (3e4, 5.5e4, 1e5, 1.6e5, 1e6):
+            camera.grab()
+            # Each row of the sensor starts at another moment of the lamp's cycle.
+            t_s = np.linspace(0, 0.01, 20)[:, None] + np.arange(sensor.exposure_us) / 1e6
+            rows = (np.sin(2 * np.pi * hz * t_s) ** 2).mean(axis=1)
+            assert np.ptp(rows) < 0.001
 
 
 @pytest.mark.parametrize(("degrees", "fov"), [(0, 102), (90, 67), (180, 102), (270, 67)])
@@ -86,6 +135,10 @@ def test_a_missing_module_or_a_hidden_numpy_is_explained(attach, monkeypatch, tm
     attach(None)
     with pytest.raises(HereaboutsError, match="ribbon"):
         open_camera(Settings(source="picamera"))
+    sensor = attach("usb")
+    with pytest.raises(HereaboutsError, match="/dev/video0"):
+        open_camera(Settings(source="picamera"))
+    assert not sensor.acquired
     monkeypatch.delitem(sys.modules, "picamera2")
     (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
     monkeypatch.syspath_prepend(tmp_path)
@@ -96,14 +149,18 @@ def test_a_missing_module_or_a_hidden_numpy_is_explained(attach, monkeypatch, tm
 class Capture:
     """Stands in for cv2.VideoCapture on hardware that is not here."""
 
-    def __init__(self, source, backend):
+    def __init__(self, source, backend, parameters=()):
         Capture.last, self.source, self.backend, self.properties = self, source, backend, {}
+        self.stops = 0
+        for key, value in zip(parameters[::2], parameters[1::2], strict=True):
+            self.set(key, value)  # as OpenCV 4.8 does, once the pipeline is playing
 
     def isOpened(self):
         return True
 
     def set(self, key, value):
         self.properties[key] = value
+        self.stops += self.backend == cv2.CAP_GSTREAMER  # OpenCV 4.8 stops it for any property
         return True
 
 
@@ -123,7 +180,7 @@ def test_jetson_needs_gstreamer_and_asks_for_the_whole_sensor(monkeypatch):
     open_camera(Settings(source="jetson"))
     assert Capture.last.backend == cv2.CAP_GSTREAMER
     assert "width=1640,height=1232" in Capture.last.source and "drop=true" in Capture.last.source
-    assert Capture.last.properties[cv2.CAP_PROP_READ_TIMEOUT_MSEC] < 1000 * feed.HUNG_AFTER_S
+    assert Capture.last.stops == 0
 
 
 class Mjpeg(http.server.BaseHTTPRequestHandler):
