@@ -3,6 +3,7 @@
 import os
 
 from hereabouts.models.backends.base import Backend, Runtime, Tensor
+from hereabouts.models.backends.cores import check_onnx_runtime_loads
 
 __all__ = ["Backend", "Runtime", "Tensor", "open_backend"]
 
@@ -16,6 +17,7 @@ def open_backend(runtime: Runtime, model: bytes, threads: int = 1) -> Backend:
         from hereabouts.models.backends.litert import LiteRtBackend
 
         return LiteRtBackend(model, threads)
+    check_onnx_runtime_loads()
     from hereabouts.models.backends.onnx import OnnxBackend
 
     return OnnxBackend(model, threads)

@@ -21,7 +21,8 @@ class LiteRtBackend:
         if package is None:
             raise HereaboutsError(
                 "A TFLite model needs LiteRT, which is not installed. "
-                "Run `pip install ai-edge-litert`, or export with `--format onnx`."
+                "Run `pip install ai-edge-litert` (for the service, with `sudo "
+                "/opt/hereabouts/bin/pip`), or export with `--format onnx`."
             )
         self.name = f"{package.replace('_', '-')} {importlib.metadata.version(package)} on CPU"
         module = importlib.import_module(f"{package}.interpreter")
