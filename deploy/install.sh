@@ -21,7 +21,7 @@ fail() { echo "Error: $*" >&2; exit 1; }
 system_has() { "$python" -I -c "import importlib.util as u; exit(not u.find_spec('$1'))"; }
 
 board=other
-if grep -qs "Raspberry Pi" "$root/proc/device-tree/model"; then board=pi; fi
+if grep -qs "Raspberry Pi" "$root/sys/firmware/devicetree/base/model"; then board=pi; fi
 if [ -e "$root/etc/nv_tegra_release" ]; then board=jetson; fi
 
 check_system() {
@@ -32,11 +32,6 @@ check_system() {
     "$python" -c "import sys; exit(sys.version_info < (3, 10))" ||
         fail "Python 3.10 or later is needed. Use Raspberry Pi OS Bookworm, JetPack 6 or later."
     [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "This needs root. Run: sudo $0"
-    numpy=$("$python" -I -c "import numpy; print(numpy.__version__)" 2>/dev/null || true)
-    if [ -n "$numpy" ] && ! printf '1.24\n%s\n' "$numpy" | sort -CV; then
-        fail "The system's numpy $numpy is older than 1.24, and a second one would break its" \
-            "OpenCV. Run: sudo apt install python3-pip && sudo pip3 install 'numpy>=1.24,<2'"
-    fi
 }
 
 install_packages() {
@@ -51,18 +46,31 @@ install_packages() {
 install_program() {
     local pip=("$venv/bin/python" -I -m pip --quiet --disable-pip-version-check --no-cache-dir)
     "$python" -m venv --system-site-packages "$venv"
+
+    # picamera2, GStreamer and the GPU work only with the system's own builds of these.
+    local kept=() numpy pin=""
+    if system_has cv2; then kept+=(opencv-python-headless); fi
+    if system_has onnxruntime; then kept+=(onnxruntime); fi
+    if system_has numpy; then
+        numpy=$("$python" -I -c "import numpy; print(numpy.__version__)")
+        if printf '1.24\n%s\n' "$numpy" | sort -CV; then
+            kept+=(numpy)
+            pin="numpy==$numpy"
+        else
+            pin="numpy<2" # JetPack 6's is too old, and what was built for it runs on any 1.x
+        fi
+    fi
+    # In pip's own settings, so that it also holds for whatever is installed here later.
+    echo "$pin" >"$venv/constraints.txt"
+    printf '[install]\nconstraint = %s\n' "$venv/constraints.txt" >"$venv/pip.conf"
+
+    # JetPack 6's pip would build with the system's setuptools, which cannot read pyproject.toml.
+    "${pip[@]}" install "pip>=23"
     # Built from a copy, so that root leaves nothing in the checkout.
     tar -C "$project" -c LICENSE README.md pyproject.toml calibration cli demo device export models |
         tar -C "$scratch" -x
     "${pip[@]}" install --no-deps --force-reinstall "$scratch"
 
-    # picamera2, GStreamer and the GPU work only with the system's own builds of these.
-    "$python" -I -c "import numpy; print('numpy==' + numpy.__version__)" \
-        >"$scratch/constraints" 2>/dev/null || true
-    local kept=()
-    if system_has numpy; then kept+=(numpy); fi
-    if system_has cv2; then kept+=(opencv-python-headless); fi
-    if system_has onnxruntime; then kept+=(onnxruntime); fi
     "${pip[@]}" uninstall --yes "${kept[@]}" >/dev/null 2>&1 || true # copies in the venv only
     "$venv/bin/python" -I - "${kept[@]}" >"$scratch/requirements" <<'PYTHON'
 import importlib.metadata, re, sys
@@ -71,8 +79,7 @@ for line in importlib.metadata.requires("hereabouts"):
     if "extra ==" not in line and re.match(r"[\w.-]+", line)[0] not in sys.argv:
         print(line)
 PYTHON
-    "${pip[@]}" install --only-binary :all: --no-warn-conflicts -r "$scratch/requirements" \
-        -c "$scratch/constraints"
+    "${pip[@]}" install --only-binary :all: --no-warn-conflicts -r "$scratch/requirements"
 
     # -s keeps a numpy in the user's ~/.local from hiding the system's.
     mkdir -p "$root/usr/local/bin"
@@ -112,6 +119,21 @@ first_settings() {
     install -m 640 "$scratch/hereabouts.toml" "$settings"
 }
 
+# Both changes take effect at the next boot. Making them now would cut an SSH session over Wi-Fi.
+tune_board() {
+    local wifi=$root/etc/NetworkManager/conf.d/hereabouts.conf boot=$root/boot/firmware/cmdline.txt
+    if [ -d "$root/etc/NetworkManager" ] && [ ! -e "$wifi" ]; then
+        install -D -m 644 "$project/deploy/wifi.conf" "$wifi"
+        reboot_for+=("keep Wi-Fi awake")
+    fi
+    # A Pi boots without the controller that MemoryMax needs. A choice made in the file stands.
+    if [ $board = pi ] && [ -e "$boot" ] && ! grep -qE 'cgroup_(en|dis)able=\S*memory' "$boot"; then
+        sed -i '1s/\s*$/ cgroup_enable=memory/' "$boot" # only the first line is read
+        sync "$boot" "${boot%/*}"
+        reboot_for+=("limit the service's memory")
+    fi
+}
+
 start_service() {
     id hereabouts >/dev/null 2>&1 ||
         useradd --system --user-group --home-dir "$state" --shell /usr/sbin/nologin hereabouts
@@ -141,5 +163,8 @@ install -D -m 644 "$project/deploy/hereabouts.service" "$units/hereabouts.servic
 if [ $board = jetson ]; then
     install -D -m 644 "$project/deploy/jetson.conf" "$units/hereabouts.service.d/jetson.conf"
 fi
+reboot_for=()
+[ $board = other ] || tune_board
 [ -n "$root" ] || start_service
+for reason in "${reboot_for[@]}"; do echo "Reboot once, to $reason."; done
 echo "Installed. The settings are in $settings/hereabouts.toml. Next: hereabouts doctor"
