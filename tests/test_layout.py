@@ -16,8 +16,9 @@ MAY_IMPORT = {
     "demo": {"models", "device", "calibration", "export"},
     "cli": {"models", "device", "calibration", "export", "demo"},
 }
-BASE = {"click", "cv2", "msgspec", "numpy", "onnxruntime", "paho", "threadpoolctl"}
+BASE = {"av", "click", "cv2", "msgspec", "numpy", "onnxruntime", "paho", "threadpoolctl"}
 FROM_THE_BOARD = {"gpiozero", "libcamera", "picamera2"}
+WHEN_ASKED = {"pillow_heif"}  # to read a HEIC photo, on the laptop
 
 
 def imports(folder):
@@ -40,13 +41,13 @@ def test_folders_import_only_downwards(folder):
 @pytest.mark.parametrize("folder", ["models", "device"])
 def test_the_device_needs_no_laptop_library(folder):
     libraries = {name[0] for name in imports(folder)} - sys.stdlib_module_names
-    assert libraries <= BASE | FROM_THE_BOARD | {"hereabouts"}
+    assert libraries <= BASE | FROM_THE_BOARD | WHEN_ASKED | {"hereabouts"}
 
 
 def test_help_loads_no_numerical_library():
     script = (
         "import sys; from hereabouts.cli.main import main; main(['--help'], standalone_mode=False);"
-        "sys.exit(any(name in sys.modules for name in ('numpy', 'cv2')))"
+        "sys.exit(any(name in sys.modules for name in ('numpy', 'cv2', 'av')))"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0 and "enroll" in result.stdout
