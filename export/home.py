@@ -4,10 +4,13 @@ Its one essential file has the form of a bundle, with each network still a `NAME
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.device.sources.kinds import is_photo, is_video, listing
+from hereabouts.models.bundle import Bundle, Manifest, read_bundle
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.files import check_outputs
 
 ENROLMENT = "enrolment.bin"
 # These parts stay on the laptop.
@@ -21,6 +24,31 @@ def read_home(home: Path) -> Bundle:
             f"{home}: is not a home. Give the folder that `hereabouts enroll CLIPS -o HOME` wrote."
         )
     return read_bundle(home / ENROLMENT, remedy="Enrol again.")
+
+
+def earlier_manifest(home: Path) -> Manifest | None:
+    """Return what a home knows before it is enrolled again, unless it is new or damaged."""
+    with suppress(HereaboutsError):
+        return read_home(home).manifest
+    return None
+
+
+def check_home(home: Path, clips: Path, *other_inputs: Path | str | None) -> None:
+    """Refuse, before any long work, a folder that cannot be written or that is an input."""
+    if home.is_file() or os.path.realpath(home) == os.path.realpath(clips):
+        raise HereaboutsError(f"{home}: cannot become a home. Name a folder of its own with -o.")
+    # A home among the clips is passed over, so a place's folder would stop being that place.
+    among_clips = (
+        home.is_dir()
+        and clips.is_dir()
+        and any(entry.is_dir() and entry.samefile(home) for entry in listing(clips))
+    )
+    if among_clips and any(is_video(path) or is_photo(path) for path in listing(home)):
+        raise HereaboutsError(
+            f"{home}: holds clips, so it cannot be a home. Name a folder of its own with -o."
+        )
+    enrolment = home / ENROLMENT
+    check_outputs([enrolment], [*other_inputs, clips if enrolment.is_symlink() else None])
 
 
 def clips_part(clips: Path, home: Path) -> bytes:

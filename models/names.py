@@ -1,6 +1,8 @@
 """The rules for the names that users give to places and objects."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
@@ -8,6 +10,9 @@ from hereabouts.models.events import ELSEWHERE
 MAX_LENGTH = 100
 # Home Assistant reads these as its own states.
 _RESERVED = ("none", "unknown", "unavailable")
+_TYPED = str.maketrans("_\N{EN DASH}\N{HYPHEN}\N{RIGHT SINGLE QUOTATION MARK}", " --'")
+_JOINT = re.compile(r"(?<=\S)-|-(?!\d)")  # a hyphen that is no minus sign, as it is in `floor -1`
+_GAP = re.compile(r"(?<!\d) | (?!\d)")  # one between digits counts: `room 1 11` is not `room 11 1`
 
 
 def folded(text: str) -> str:
@@ -19,8 +24,21 @@ def folded(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Return what two spellings of one name have in common: no case, spacing or accent form."""
-    return folded(name)
+    """Return what all spellings of one name have in common, which is not fit to show.
+
+    `Dining room`, `dining_room`, `dining-room` and `DiningRoom` are one name.
+    """
+    words = folded(_JOINT.sub(" ", name.translate(_TYPED)))
+    return _GAP.sub("", words) or folded(name)
+
+
+def spelled_as(name: str, known: Sequence[str]) -> str | None:
+    """Return the known name that this one stands for, if any.
+
+    An older bundle may hold two spellings as two places, so the nearer is preferred.
+    """
+    same = (each for form in (folded, name_key) for each in known if form(each) == form(name))
+    return next(same, None)
 
 
 def is_plain_text(text: str) -> bool:

@@ -30,8 +30,9 @@ def enroll(
     """Learn your places and objects from a folder of clips.
 
     CLIPS holds PLACE.mp4, or PLACE/ with several clips or photos. `elsewhere` is optional footage
-    of places of no interest. A walk with labels beside it (NAME.mp4, NAME.csv) adds each labelled
-    stretch to its place. Run it again after adding clips: only those are analysed.
+    of places of no interest. Of a clip with labels beside it (NAME.mp4, NAME.csv), only the
+    labelled stretches are learned, each as its place. Run it again after adding clips: only those
+    are analysed.
 
     Objects come from CLIPS/objects.csv, which `mark` writes, and from any photos under CLIPS that
     are labelled in YOLO, Pascal VOC or COCO form. Footage in CLIPS/objects/ makes no place.
@@ -39,7 +40,7 @@ def enroll(
     from hereabouts.export.enrol.enrol import enrol
 
     enrolment = enrol(clips, home, lens, fov, weights, landmarks)
-    for line in enrolment.advice:
+    for line in (*enrolment.advice, *enrolment.losses):
         click.echo(line, err=True)
     objects = f" and the objects {', '.join(enrolment.objects)}" if enrolment.objects else ""
     click.echo(

@@ -1,11 +1,14 @@
-"""What to tell the user about poor clips, and about places that look alike."""
+"""What to tell the user about poor clips, places that look alike, and what a home loses."""
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from hereabouts.device.sources.recording import Photos
-from hereabouts.export.clips import Clip
+from hereabouts.export.clips import Clip, own_place
+from hereabouts.models.bundle import Manifest
 from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.names import name_key, spelled_as
 
 _SHORT_BELOW_S = 5.0
 _FEW_PHOTOS_BELOW = 5
@@ -29,6 +32,34 @@ def advice_on_clips(clips: Sequence[Clip], faults: Sequence[str]) -> list[str]:
                 "Record about 10 s, looking all around."
             )
     return advice
+
+
+def losses(before: Manifest, now: Manifest, folder: Path, clips: Sequence[Clip]) -> list[str]:
+    """Name each place and object that the home had and no longer has, with the cause."""
+    labelled = {
+        name_key(own_place(folder, clip.recording.path)): clip.recording.path
+        for clip in clips
+        if clip.stretches_s
+    }
+    lines = []
+    for kind, old, new in (
+        ("place", before.places, now.places),
+        ("object", before.objects, now.objects),
+    ):
+        for name in (name for name in old if name not in new):
+            if respelled := spelled_as(name, new):
+                cause = f"it is now spelled {respelled}. Change any automation that names it"
+            elif kind == "object":
+                cause = f"nothing in {folder} marks it"
+            elif path := labelled.get(name_key(name)):
+                cause = (
+                    f"{path} has a table, so only its labelled stretches are learned. "
+                    f"Label some of it {name}, or remove the table, and enrol again"
+                )
+            else:
+                cause = f"no clip or label in {folder} has that name"
+            lines.append(f"The home no longer has the {kind} {name}: {cause}.")
+    return lines
 
 
 def advice_on_pairs(names: Sequence[str], pairs: Sequence[tuple[int, int]]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,13 +10,20 @@ import numpy as np
 from msgspec import structs
 
 from hereabouts.export.clips import Clip, find_clips
-from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs
+from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs, losses
 from hereabouts.export.enrol.analyse import Analyser, Findings
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
 from hereabouts.export.enrol.store import Store, StoredViews, fingerprints, was_analysed
 from hereabouts.export.enrol.train import train_places
 from hereabouts.export.enrol.views import as_arrays, joined
-from hereabouts.export.home import CHECK, CLIPS, ENROLMENT, clips_part, read_home
+from hereabouts.export.home import (
+    CHECK,
+    CLIPS,
+    ENROLMENT,
+    check_home,
+    clips_part,
+    earlier_manifest,
+)
 from hereabouts.export.landmarks.places import Which, find_rivals, landmark_parts
 from hereabouts.export.network.backbone import backbone
 from hereabouts.export.network.graph import pack_graph
@@ -27,9 +33,7 @@ from hereabouts.export.objects.examples import gather_examples
 from hereabouts.export.objects.pack import head_parts
 from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, write_bundle
-from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import check_writable
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Extractor
 from hereabouts.models.places.view import View
@@ -45,6 +49,7 @@ class Enrolment:
     analysed: int  # clips that were new or changed
     reused: int
     advice: list[str]  # poor clips, and places that look alike
+    losses: list[str]  # places and objects that the home had until now
 
 
 def enrol(
@@ -57,15 +62,14 @@ def enrol(
 ) -> Enrolment:
     """Learn the places and objects in a folder of clips; write them to `home` if all goes well."""
     clips_folder, home = Path(clips_folder), Path(home)
-    if home.is_file() or home.resolve() == clips_folder.resolve():
-        raise HereaboutsError(f"{home}: cannot become a home. Name a folder of its own with -o.")
-    check_writable(home / ENROLMENT)
+    check_home(home, clips_folder, lens_file, weights)
+    earlier = earlier_manifest(home)
     clips = find_clips(clips_folder)
     objects, shots = gather_examples(clips_folder)
     camera = shared_camera(clips)
     lens = stated_lens(clips, lens_file, fov_deg, camera)
     keys = fingerprints(clips)
-    lens = _earlier_lens(home, lens, keys) or with_circle(lens, clips)
+    lens = _earlier_lens(home, earlier, lens, keys) or with_circle(lens, clips)
     view = View(lens)
     network = backbone(find_weights(weights), view.size)
 
@@ -104,18 +108,18 @@ def enrol(
 
     advice = advice_on_clips(clips, [each.fault for each in findings])
     advice += advice_on_pairs(names, trained.alike)
+    lost = losses(earlier, manifest, clips_folder, clips) if earlier else []
     reused = sum(key in known for key in keys)
-    return Enrolment(places, manifest.objects, len(keys) - reused, reused, advice)
+    return Enrolment(places, manifest.objects, len(keys) - reused, reused, advice, lost)
 
 
-def _earlier_lens(home: Path, stated: Lens, keys: Sequence[str]) -> Lens | None:
+def _earlier_lens(
+    home: Path, earlier: Manifest | None, stated: Lens, keys: Sequence[str]
+) -> Lens | None:
     """Return the home's lens, with the circle found then, if it served any of these clips."""
-    with suppress(HereaboutsError):
-        earlier = read_home(home).manifest.lens
-        same = structs.replace(earlier, circle_px=None) == stated
-        if same and any(was_analysed(home, earlier, key) for key in keys):
-            return earlier
-    return None
+    if not earlier or structs.replace(earlier.lens, circle_px=None) != stated:
+        return None
+    return earlier.lens if any(was_analysed(home, earlier.lens, key) for key in keys) else None
 
 
 def _analyse(analyser: Analyser, footage: dict[str, Clip], store: Store) -> dict[str, Findings]:

@@ -15,7 +15,8 @@ def spread_frames(clip: Clip, lens: Lens, max_fps: float, most: int) -> Iterator
     """Yield about `most` frames at most, evenly spread."""
     recording = clip.recording
     if isinstance(recording, Photos):
-        for t, path in interruptible(recording.photos[:: math.ceil(len(recording.photos) / most)]):
+        photos = [(t, path) for t, path in recording.photos if clip.holds(t)]
+        for t, path in interruptible(photos[:: math.ceil(len(photos) / most)]):
             photo = Frame(t, read_photo(path))
             lens.check_fits(photo.size, path)
             yield photo

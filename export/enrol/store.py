@@ -1,6 +1,8 @@
 """Keep analyses on disk, so that no clip is analysed twice and few are in memory at once."""
 
 import hashlib
+import logging
+import re
 import shutil
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -20,6 +22,10 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Features
+
+_OURS = re.compile(r"[0-9a-f]{20}-([a-z-]+-)?[0-9a-f]{20}\.views")
+
+log = logging.getLogger(__name__)
 
 
 def fingerprints(clips: Sequence[Clip]) -> list[str]:
@@ -60,14 +66,20 @@ class Store:
         (self._scratch / _file_name(self._lens, key)).write_bytes(analysis.pack())
 
     def keep_only(self, keys: Collection[str]) -> None:
-        """Move the new analyses into the home, and delete those of clips that are gone."""
+        """Move the new analyses into the home, and delete those of clips that are gone.
+
+        They only save time, and the home is whole without them, so a failure here is no error.
+        """
         names = {_file_name(self._lens, key) for key in keys}
-        for path in list(self._folder.glob("*.views")):
-            if path.name not in names:
-                path.unlink()
-        for path in list(self._scratch.iterdir()):
-            with replacing(self._folder / path.name) as draft:
-                shutil.move(path, draft)
+        try:
+            for path in list(self._folder.glob("*.views")):
+                if _OURS.fullmatch(path.name) and path.name not in names:
+                    path.unlink()
+            for path in list(self._scratch.iterdir()):
+                with replacing(self._folder / path.name) as draft:
+                    shutil.move(path, draft)
+        except (OSError, HereaboutsError) as error:
+            log.warning("The home is enrolled, but its clips will be analysed again. %s", error)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import structs
@@ -16,8 +17,10 @@ from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE, PlaceEvent
-from hereabouts.models.names import name_key
+from hereabouts.models.names import spelled_as
 from hereabouts.models.recogniser import Recogniser
+
+_LIKELY_TYPO = 0.75  # how alike two names are, by difflib's ratio
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +54,7 @@ def labelled_recordings(bundle: Bundle, folder: Path) -> list[tuple[Recording, l
     """Open the walks and read their labels."""
     if not folder.is_dir():
         raise HereaboutsError(f"{folder}: is not a folder. Give one with NAME.mp4 and NAME.csv.")
-    entries = kinds.listing(folder)
-    tables = tables_beside(entries)
-    for path in entries:
-        if kinds.is_video(path) and path not in tables:
-            log.warning("%s: is left out, as there is no %s.csv beside it.", path, path.stem)
-        elif path.suffix.lower() == ".csv" and path not in tables.values():
-            log.warning("%s: is left out, as no video has its name.", path)
+    tables = _walks_in(folder)
     if not tables:
         raise HereaboutsError(
             f"{folder}: holds no labelled walk. Put NAME.mp4 there with NAME.csv, whose columns "
@@ -67,14 +64,31 @@ def labelled_recordings(bundle: Bundle, folder: Path) -> list[tuple[Recording, l
     return [(each, _labels(bundle, tables[each.path], each.duration_s)) for each in recordings]
 
 
+def _walks_in(folder: Path, nested: bool = False) -> dict[Path, Path]:
+    """Return the table of each walk. A second `record NAME` puts its walk in a folder NAME/."""
+    entries = kinds.listing(folder)
+    subfolders = [path for path in entries if path.is_dir() and not nested]
+    of_videos = [path for path in subfolders if any(map(kinds.is_video, kinds.listing(path)))]
+    tables = tables_beside([path for path in entries if path not in of_videos])
+    for path in entries:
+        if kinds.is_video(path) and path not in tables:
+            log.warning("%s: is left out, as there is no %s.csv beside it.", path, path.stem)
+        elif path.suffix.lower() == ".csv" and path not in tables.values():
+            log.warning("%s: is left out, as no video has its name.", path)
+    for path in of_videos:
+        tables |= _walks_in(path, nested=True)
+    return tables
+
+
 def _labels(bundle: Bundle, table: Path, duration_s: float) -> list[Segment]:
     """Spell each label as the bundle does. One that is not enrolled counts as elsewhere."""
-    places = {name_key(place): place for place in (*bundle.manifest.places, ELSEWHERE)}
-    labels = read_labels(table, duration_s)
-    for name in sorted({label.place for label in labels if label.place}):
-        if name_key(name) not in places:
-            log.warning("%s: %r is not enrolled, so it counts as elsewhere.", table, name)
+    labels, places = read_labels(table, duration_s), (*bundle.manifest.places, ELSEWHERE)
+    enrolled = {label.place: spelled_as(label.place, places) for label in labels if label.place}
+    for name in sorted(name for name, place in enrolled.items() if not place):
+        near = get_close_matches(name, places, 1, _LIKELY_TYPO)
+        hint = f" If you mean {near[0]!r}, mend the table." if near else ""
+        log.warning("%s: %r is not enrolled, so it counts as elsewhere.%s", table, name, hint)
     return [
-        replace(label, place=label.place and places.get(name_key(label.place), ELSEWHERE))
+        replace(label, place=label.place and (enrolled[label.place] or ELSEWHERE))
         for label in labels
     ]

@@ -10,7 +10,7 @@ from hereabouts.export.tables import Row, read_table, write_table
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Box
-from hereabouts.models.names import clean_name, name_key
+from hereabouts.models.names import clean_name, folded, name_key
 
 FILE = "objects.csv"
 COLUMNS = ("clip", "time", "object", "x", "y", "width", "height")
@@ -52,24 +52,30 @@ def marks_file(clips: Path) -> Path:
 def read_marks(clips: Path) -> list[Mark]:
     """Return the marks beside the clips, if any, with each name in its first spelling."""
     path = marks_file(clips)
+    rows = read_table(path, COLUMNS) if path.exists() else []
+    return list(dict.fromkeys(mark for mark, _ in marks_in(clips, rows)))
+
+
+def marks_in(clips: Path, rows: Iterable[Row]) -> list[tuple[Mark, Row]]:
     spellings: dict[str, str] = {}
     marks, entries = [], cache(_entries)
-    for row in read_table(path, COLUMNS) if path.exists() else []:
+    for row in rows:
         name = clean_name(row.text("object"), row.where)
         name = spellings.setdefault(name_key(name), name)
         clip = _find_clip(clips, row, entries)
         t = 0.0 if is_photo(clips / clip) and not row.text("time") else row.seconds("time")
-        marks.append(Mark(clip, t, name, box_in(row), row.where))
-    return list(dict.fromkeys(marks))
+        marks.append((Mark(clip, t, name, box_in(row), row.where), row))
+    return marks
 
 
 def write_marks(clips: Path, marks: Iterable[Mark]) -> None:
+    write_table(marks_file(clips), COLUMNS, (list(cells_of(mark).values()) for mark in marks))
+
+
+def cells_of(mark: Mark) -> dict[str, object]:
     # With two decimals, no number can be read as having a thousands mark.
-    rows = (
-        (m.clip, round(m.t, 2), m.name, *([round(n, 1) for n in m.box] if m.box else [""] * 4))
-        for m in marks
-    )
-    write_table(marks_file(clips), COLUMNS, rows)
+    box = [round(side, 1) for side in mark.box] if mark.box else [""] * 4
+    return dict(zip(COLUMNS, (mark.clip, round(mark.t, 2), mark.name, *box), strict=True))
 
 
 def box_in(row: Row) -> Box | None:
@@ -90,7 +96,7 @@ def _find_clip(clips: Path, row: Row, entries: Callable[[Path], dict[str, Path]]
         path: Path | None = clips if typed.parts else None
         for part in typed.parts:
             found = entries(path) if path and path.is_dir() else {}
-            path = found.get(part) or found.get(name_key(part))
+            path = found.get(part) or found.get(folded(part))
         if path:
             return path.relative_to(clips).as_posix()
     raise row.error(
@@ -101,4 +107,4 @@ def _find_clip(clips: Path, row: Row, entries: Callable[[Path], dict[str, Path]]
 def _entries(folder: Path) -> dict[str, Path]:
     """List a folder by name, and also case-blind, since tables travel between systems."""
     paths = listing(folder)
-    return {name_key(path.name): path for path in paths} | {path.name: path for path in paths}
+    return {folded(path.name): path for path in paths} | {path.name: path for path in paths}

@@ -1,3 +1,4 @@
+import json
 import shutil
 from types import SimpleNamespace
 
@@ -6,19 +7,25 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 from scipy.special import softmax
 
+from hereabouts.device.mqtt.discovery import configs
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
 from hereabouts.export.enrol.analyse import VIEWS
 from hereabouts.export.enrol.enrol import enrol
 from hereabouts.export.enrol.fit_head import fit_logistic
-from hereabouts.export.enrol.store import StoredViews
+from hereabouts.export.enrol.frames import spread_frames
+from hereabouts.export.enrol.store import Store, StoredViews
 from hereabouts.export.enrol.train import train_places
+from hereabouts.export.evaluate.walks import labelled_recordings
 from hereabouts.export.home import read_home
 from hereabouts.export.network.graph import unpack_graph
 from hereabouts.export.network.quantise import int8_network
 from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import GROUPS, Features
 from hereabouts.models.places.reader import place_parts
 from hereabouts.models.recogniser import Recogniser
@@ -49,6 +56,7 @@ def test_mending_analyses_only_what_is_new(copy, rooms):
     assert enrolment.places == ("Bureau café 書斎", "hall", "kitchen", "living room")
     assert place_of(bundle, rooms["elsewhere"]) == "hall"
     assert place_of(bundle, rooms["study"]) == "Bureau café 書斎"
+    assert "The home no longer has the place study: no clip or label" in enrolment.losses[0]
 
 
 def test_elsewhere_footage_is_used_and_is_no_place(copy, rooms):
@@ -196,3 +204,82 @@ def test_no_way_to_the_weights_says_how_to_bring_them(copy, monkeypatch):
         result = command("enroll", copy / "clips", "-o", copy / "new", *options)
         assert result.exit_code == 1 and words in result.stderr and "--weights" in result.stderr
         assert not (copy / "new").exists()
+
+
+def test_enroll_says_what_the_home_loses_and_why(copy):
+    (copy / "clips/kitchen.csv").write_text("start,end,place\n0,1,sink\n")
+    (copy / "clips/living room.mp4").rename(copy / "clips/living_room.mp4")
+    (mine := copy / "home/analysed/my.views").write_text("mine")
+    said = command("enroll", copy / "clips", "-o", copy / "home", "--fov", 160).stderr
+    assert f"no longer has the place kitchen: {copy / 'clips/kitchen.mp4'} has a table" in said
+    assert "no longer has the place living room: it is now spelled living_room" in said
+    assert "no longer has the object" in said and "the place study" not in said
+    assert mine.exists()
+
+
+def test_a_table_in_a_places_folder_is_followed(copy):
+    (copy / "clips/study").mkdir()
+    (copy / "clips/study.mp4").rename(copy / "clips/study/Walk.mp4")
+    (copy / "clips/study/walk.csv").write_text("start,end,place\n0,1,Study\n1,2,Living_Room\n")
+    found = [(clip.place, clip.stretches_s) for clip in find_clips(copy / "clips")]
+    assert found[1:] == [("living room", ()), ("living room", ((1, 2),)), ("study", ((0, 1),))]
+    (copy / "clips/study/walk.csv").rename(copy / "clips/study.csv")
+    with pytest.raises(HereaboutsError, match="cannot label a folder of videos"):
+        find_clips(copy / "clips")
+
+
+def test_a_labelled_folder_of_photos_is_a_walk(tmp_path):
+    (tmp_path / "monday").mkdir()
+    for index in range(4):
+        cv2.imwrite(str(tmp_path / f"monday/{index}.png"), np.full((48, 64), index, np.uint8))
+    (tmp_path / "monday.csv").write_text("start,end,place\n0,1,desk\n2,4,hall\n")
+    lens = Lens.from_fov((64, 48), 100)
+    found = {
+        clip.place: [frame.image.max() for frame in spread_frames(clip, lens, 1, 9)]
+        for clip in find_clips(tmp_path)
+    }
+    assert found == {"desk": [0], "hall": [2, 3]}
+
+
+def test_a_table_without_labels_leaves_the_clip_its_place(copy, caplog):
+    (copy / "clips/kitchen.csv").write_text("start,end,place\n")
+    assert find_clips(copy / "clips")[0].place == "kitchen"
+    assert "kitchen.csv: labels no place" in caplog.text
+
+
+def test_walks_are_found_and_their_labels_spelled_as_the_bundle_does(copy, bundle, caplog):
+    (copy / "walks/monday").mkdir(parents=True)  # as a second `record monday` leaves it
+    for name, label in (("monday", "Living_Room"), ("monday/2", "kitchn")):
+        shutil.copy(copy / "clips/study.mp4", copy / f"walks/{name}.mp4")
+        (copy / f"walks/{name}.csv").write_text(f"start,end,place\n0,2,{label}\n")
+    walks = labelled_recordings(bundle, copy / "walks")
+    found = {recording.path.name: labels[0].place for recording, labels in walks}
+    assert found == {"monday.mp4": "living room", "2.mp4": "elsewhere"}
+    assert "If you mean 'kitchen'" in caplog.text
+
+
+@pytest.mark.parametrize("home", ["clips", "clips/study", "linked"])
+def test_a_home_never_takes_the_place_of_clips(copy, home):
+    for folder in ("clips/study", "linked"):
+        (copy / folder).mkdir()
+    (copy / "clips/study.mp4").rename(copy / "clips/study/1.mp4")
+    (copy / "linked/enrolment.bin").symlink_to(copy / "clips/kitchen.mp4")
+    before = snapshot(copy)
+    assert command("enroll", copy / "clips", "-o", copy / home).exit_code == 1
+    assert snapshot(copy) == before
+
+
+def test_analyses_that_cannot_be_kept_do_not_fail_an_enrolment_that_is_written(tmp_path, caplog):
+    (tmp_path / "analysed").write_text("mine")
+    (tmp_path / "scratch").mkdir()
+    store = Store(tmp_path, Lens.from_fov((64, 48), 100), tmp_path / "scratch")
+    store.add("key", SimpleNamespace(pack=bytes))
+    store.keep_only(["key"])
+    assert "will be analysed again" in caplog.text
+    assert (tmp_path / "analysed").read_text() == "mine"
+
+
+def test_home_assistants_ids_do_not_follow_the_rule_for_names(bundle):
+    manifest = structs.replace(bundle.manifest, places=("dining room", "dining_room"))
+    ids = [key for key in json.loads(configs("a", manifest, b"")[0])["components"] if "in_" in key]
+    assert ids == ["in_dining-room-13c0c8fa", "in_dining-room-0564012c"]

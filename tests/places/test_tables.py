@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hereabouts.export.labels import Segment, read_labels, write_labels
+from hereabouts.export.labels import Segment, read_labels, table_of, write_labels
 from hereabouts.export.tables import read_table
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.names import clean_name
+from hereabouts.models.names import clean_name, name_key, spelled_as
 
 WANTED = [Segment(0, 12.5, "café"), Segment(12.5, 75, "elsewhere"), Segment(75, 80, None)]
 
@@ -85,3 +85,51 @@ def test_any_table_a_spreadsheet_writes_reads_back(tmp_path_factory, rows, marks
         writer.writerows((name, str(n / 100).replace(".", decimal)) for n, name in rows)
     found = [(row.seconds("time"), row.text("name")) for row in read_table(path, ("time", "name"))]
     assert found == [(n / 100, name.strip()) for n, name in rows]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("dining room", "dining_room", "Dining-Room", "DiningRoom", " dining \xa0room"),
+        ("Tom's café", "tom\N{RIGHT SINGLE QUOTATION MARK}s_cafe\u0301"),
+        ("bedroom 2", "bedroom2", "bedroom-2", "Bedroom_2"),
+        ("floor -1", "floor_-1"),
+    ],
+)
+def test_spellings_of_one_name(spellings):
+    assert {spelled_as(each, ["hall", spellings[0]]) for each in spellings} == {spellings[0]}
+
+
+@pytest.mark.parametrize(
+    "names", [("floor -1", "floor 1"), ("room 1 11", "room 11 1"), ("_", "-"), ("año", "ano")]
+)
+def test_names_that_differ(names):
+    assert name_key(names[0]) != name_key(names[1])
+
+
+def test_an_older_bundles_two_spellings_stay_two_places():
+    assert spelled_as("Dining_Room", ["dining room", "dining_room"]) == "dining_room"
+
+
+@pytest.mark.parametrize(
+    ("entries", "recording", "table"),
+    [
+        ("Monday.mp4 monday.CSV", "Monday.mp4", "monday.CSV"),
+        ("my_walk.mp4 my-walk.csv", "my_walk.mp4", "my-walk.csv"),
+        ("a_b.mp4 a-b.mp4 a-b.csv", "a_b.mp4", None),
+        ("a_b.mp4 a-b.mp4 a-b.csv a_b.csv", "a_b.mp4", "a_b.csv"),
+        ("2027.01.02/ 2027.01.csv 2027.01.02.csv", "2027.01.02", "2027.01.02.csv"),
+        ("monday/ monday.mp4 monday.csv", "monday", None),
+    ],
+)
+def test_which_table_is_a_recordings(tmp_path, entries, recording, table):
+    for name in entries.split():
+        (tmp_path / name).mkdir() if name.endswith("/") else (tmp_path / name).touch()
+    assert table_of(tmp_path / recording) == (table and tmp_path / table)
+
+
+def test_two_tables_for_one_recording_are_refused(tmp_path):
+    for name in ("a_b.mp4", "a_b.csv", "a-b.csv"):
+        (tmp_path / name).touch()
+    with pytest.raises(HereaboutsError, match=r"has two tables, a-b\.csv and a_b\.csv"):
+        table_of(tmp_path / "a_b.mp4")
