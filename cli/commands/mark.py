@@ -11,7 +11,7 @@ def mark(clips: Path, port: int, no_browser: bool) -> None:
     """Mark objects, or label the places of a walk, in your browser.
 
     Marks are saved in CLIPS/objects.csv as you make them, and the labels of NAME.mp4 in NAME.csv.
-    The page is served to this computer only.
+    Every change can be undone. The page is served to this computer only.
     """
     import contextlib
     import threading

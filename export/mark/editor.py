@@ -1,41 +1,35 @@
 """What the marking page can read and change. Every change goes straight to the tables on disk."""
 
-import shutil
 import unicodedata
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
 from hereabouts.device.sources.kinds import is_photo, is_video
 from hereabouts.device.sources.recording import open_recording
-from hereabouts.export.labels import Segment, read_labels, write_labels
+from hereabouts.export import labels
+from hereabouts.export.clips import is_for_objects, own_place
+from hereabouts.export.labels import Segment, labels_in, read_labels, table_of
+from hereabouts.export.mark.edits import Edit, put_label, put_mark, rest_of, span
+from hereabouts.export.mark.history import History, Step
 from hereabouts.export.objects.carry import Carrier
 from hereabouts.export.objects.folders import walk
 from hereabouts.export.objects.marks import (
-    FILE,
+    COLUMNS,
     MIN_SIDE_PX,
     Mark,
     marks_file,
+    marks_in,
     read_marks,
-    write_marks,
 )
 from hereabouts.export.objects.reel import Reel, load_reel
+from hereabouts.export.tables import Table
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.events import ELSEWHERE, Box
-from hereabouts.models.files import replacing
-from hereabouts.models.names import clean_name, name_key
-from hereabouts.models.objects.boxes import from_corner, overlaps, to_corner
+from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.names import clean_name, name_fault, spelled_as
+from hereabouts.models.objects.boxes import to_corner
 
-
-class Edit(Struct, frozen=True):
-    clip: str
-    name: str
-    t: float
-    box: Box | None = None  # of a mark; None says that the object is not in the frame
-    end_s: float = 0.0  # of a stretch
+_GONE = "That is no longer in the table. Reload the page."
 
 
 class Editor:
@@ -50,12 +44,10 @@ class Editor:
             if any(unicodedata.category(letter) == "Cs" for letter in clip):
                 raise HereaboutsError(f"{folder}: the name {clip!r} is not UTF-8. Rename it.")
         self._open = lru_cache(2)(self._load)
-        self._backed_up: set[Path] = set()
+        self.history = History()
 
     def overview(self) -> dict[str, Any]:
-        tops = {self._folder / clip.partition("/")[0] for clip in self._clips}
-        places = {top.name if top.is_dir() else top.stem for top in tops} - {Path(FILE).stem}
-        return {"clips": self._clips, "places": sorted({*places, ELSEWHERE})}
+        return {"clips": self._clips}
 
     def frame(self, clip: str, index: int) -> bytes:
         return self._open(clip)[0].jpegs[index]
@@ -63,7 +55,8 @@ class Editor:
     def view(self, clip: str) -> dict[str, Any]:
         """Return a clip's frames, marks, carried boxes and labelled stretches."""
         reel, carrier, duration_s = self._open(clip)
-        everywhere, labels = read_marks(self._folder), self._labels_file(clip)
+        everywhere, table = read_marks(self._folder), self._labels_file(clip)
+        stretches = read_labels(table) if table and table.exists() else []
         marks = [mark for mark in everywhere if mark.clip == clip]
         return {
             "times": reel.times.tolist(),
@@ -80,45 +73,72 @@ class Editor:
                 ]
                 for index, boxes in carrier.carry(marks).items()
             },
-            "stretches": labels and _stretches(labels),
+            "stretches": table and [stretch for stretch in stretches if stretch.place],
+            "places": self._places(stretches),
+            "steps": self.history.next_steps(),
+            "own_place": self._own_place(clip),
         }
 
     def add_mark(self, edit: Edit) -> None:
-        """Add a mark, in place of any of its name in that frame that it contradicts."""
         reel, _, duration_s = self._open(edit.clip)
-        new = Mark(edit.clip, edit.t, clean_name(edit.name, edit.clip), edit.box, edit.clip)
+        path = marks_file(self._folder)
+        table = Table.read_or_start(path, COLUMNS)
+        marks = marks_in(self._folder, table.rows)
+        name = clean_name(edit.name, edit.clip)
+        name = spelled_as(name, list(dict.fromkeys(mark.name for mark, _ in marks))) or name
+        new, index = Mark(edit.clip, edit.t, name, edit.box, edit.clip), reel.index_at(edit.t)
         new.check_time(duration_s)
-        new.check_box(reel.sizes[reel.index_at(new.t)])
+        new.check_box(reel.sizes[index])
         if new.box and min(new.box[2:]) < MIN_SIDE_PX:
             raise HereaboutsError("That box is too small. Drag a larger one.")
-
-        def gives_way(old: Mark) -> bool:
-            same = old.clip == new.clip and name_key(old.name) == name_key(new.name)
-            apart = old.box and new.box and not overlaps(from_corner(old.box), from_corner(new.box))
-            return same and reel.index_at(old.t) == reel.index_at(new.t) and not apart
-
-        self._save_marks([*(m for m in read_marks(self._folder) if not gives_way(m)), new])
+        rivals = [
+            (old, row)
+            for old, row in marks
+            if (old.clip, old.name) == (new.clip, name) and reel.index_at(old.t) == index
+        ]
+        put_mark(table, new, rivals, edit.answer)
+        self._save(f"marking {_in_words(new)}", edit, path, table)
 
     def remove_mark(self, edit: Edit) -> None:
-        gone = Mark(edit.clip, edit.t, edit.name, edit.box)
-        self._save_marks([mark for mark in read_marks(self._folder) if mark != gone])
+        gone, path = Mark(edit.clip, edit.t, edit.name, edit.box), marks_file(self._folder)
+        table = Table.read_or_start(path, COLUMNS)
+        rows = [row for mark, row in marks_in(self._folder, table.rows) if mark == gone]
+        if not rows:
+            raise HereaboutsError(_GONE)
+        for row in rows:
+            table.remove(row)
+        self._save(f"removing {_in_words(gone)}", edit, path, table)
 
-    def label_stretch(self, edit: Edit) -> None:
-        """Give a stretch a place, over whatever it had; with no name, leave it unlabelled."""
-        start, end = round(edit.t, 2), round(edit.end_s, 2)
-        if not 0 <= start < end <= self._open(edit.clip)[2] + 0.01:
+    def add_label(self, edit: Edit) -> None:
+        """Give a stretch a place, over whatever it had."""
+        path, table = self._labels(edit.clip)
+        start_s, end_s = round(float(edit.t), 2), round(float(edit.end_s), 2)
+        duration_s = round(self._open(edit.clip)[2], 2)
+        if not 0 <= start_s < end_s <= duration_s:
             raise HereaboutsError("A stretch must end after it starts, within the clip.")
-        path = self._labels_file(edit.clip)
-        if path is None:
-            raise HereaboutsError(f"{edit.clip}: only a video not called 'objects' takes labels.")
-        place = clean_name(edit.name, edit.clip) if edit.name else None
-        kept = [Segment(start, end, place)] if place else []
-        for old in _stretches(path):
-            kept.append(replace(old, end_s=min(old.end_s, start)))
-            kept.append(replace(old, start_s=max(old.start_s, end)))
-        kept = sorted((s for s in kept if s.start_s < s.end_s), key=lambda s: s.start_s)
-        self._back_up(path)
-        write_labels(path, kept)
+        stretches = [stretch for stretch, _ in labels_in(table.rows)]
+        place, own = clean_name(edit.name, edit.clip), self._own_place(edit.clip)
+        new = Segment(start_s, end_s, spelled_as(place, self._places(stretches)) or place)
+        added = [new]
+        if own and not any(stretch.place for stretch in stretches):
+            added += rest_of(Segment(0.0, duration_s, own), new, edit.answer)
+        for segment in added:
+            put_label(table, segment, edit.answer)
+            table = table.reread()
+        self._save(f"labelling {new.place}, {span(new)}", edit, path, table)
+
+    def remove_label(self, edit: Edit) -> None:
+        gone, (path, table) = Segment(edit.t, edit.end_s, edit.name), self._labels(edit.clip)
+        row = dict(labels_in(table.rows)).get(gone)
+        if not row:
+            raise HereaboutsError(_GONE)
+        table.remove(row)
+        self._save(f"removing {gone.place}, {span(gone)}", edit, path, table)
+
+    def _save(self, what: str, edit: Edit, path: Path, table: Table) -> None:
+        # A table that is a link stays one, even when it holds no rows.
+        content = None if table.reread().is_bare and not path.is_symlink() else table.content()
+        self.history.save(Step(what, edit.clip, edit.t), path, content)
 
     def _load(self, clip: str) -> tuple[Reel, Carrier, float]:
         if clip not in self._clips:
@@ -129,22 +149,32 @@ class Editor:
         return reel, Carrier(reel), recording.duration_s
 
     def _labels_file(self, clip: str) -> Path | None:
+        """Return the table that a clip has or would get, unless nothing would read it."""
         video = self._folder / clip
-        path = video.with_suffix(".csv")
-        return path if is_video(video) and path.name.lower() != FILE else None
+        if not is_video(video) or self._is_for_objects(clip):
+            return None
+        table = table_of(video) or video.with_suffix(".csv")
+        return None if table.parent == self._folder and is_for_objects(table) else table
 
-    def _save_marks(self, marks: list[Mark]) -> None:
-        self._back_up(marks_file(self._folder))
-        write_marks(self._folder, marks)
+    def _labels(self, clip: str) -> tuple[Path, Table]:
+        self._open(clip)
+        path = self._labels_file(clip)
+        if path is None:
+            raise HereaboutsError(f"{clip}: takes no labels, as it is a photo or is for objects.")
+        return path, Table.read_or_start(path, labels.COLUMNS)
 
-    def _back_up(self, table: Path) -> None:
-        """Keep a table as it first was, since rewriting drops any notes and extra columns."""
-        backup = table.with_name(f"{table.name}~")
-        if table not in self._backed_up and table.exists() and not backup.exists():
-            with replacing(backup) as draft:
-                shutil.copyfile(table, draft)
-        self._backed_up.add(table)
+    def _is_for_objects(self, clip: str) -> bool:
+        return is_for_objects(Path(clip.partition("/")[0]))
+
+    def _own_place(self, clip: str) -> str | None:
+        name = own_place(self._folder, self._folder / clip).strip()
+        return None if self._is_for_objects(clip) or name_fault(name) else clean_name(name, clip)
+
+    def _places(self, stretches: list[Segment]) -> list[str]:
+        own = [self._own_place(c) for c in self._clips if "/" in c or is_video(self._folder / c)]
+        named = [*own, *(stretch.place for stretch in stretches), ELSEWHERE]
+        return list(dict.fromkeys(filter(None, named)))
 
 
-def _stretches(path: Path) -> list[Segment]:
-    return read_labels(path) if path.exists() else []
+def _in_words(mark: Mark) -> str:
+    return f"{mark.name} {'at' if mark.box else 'as not there at'} {mark.t:.1f} s"

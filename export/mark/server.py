@@ -13,7 +13,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
-from hereabouts.export.mark.editor import Edit, Editor
+from hereabouts.export.mark.editor import Editor
+from hereabouts.export.mark.edits import Edit, Question
 from hereabouts.models.errors import HereaboutsError
 
 _FILES = {
@@ -21,7 +22,12 @@ _FILES = {
     "page.css": ("page.css", "text/css"),
     "page.js": ("page.js", "text/javascript"),
 }
-_EDITS = {"mark": Editor.add_mark, "unmark": Editor.remove_mark, "label": Editor.label_stretch}
+_EDITS = {
+    "mark": Editor.add_mark,
+    "unmark": Editor.remove_mark,
+    "label": Editor.add_label,
+    "unlabel": Editor.remove_label,
+}
 _MAX_EDIT_BYTES = 2**16
 
 
@@ -52,8 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         url = urlsplit(self.path)
         try:
-            with self.server.lock:
-                body, kind = self._answer(url.path.removeprefix(self.server.root), url.query)
+            body, kind = self._answer(url.path.removeprefix(self.server.root), url.query)
+        except Question as question:
+            self._send(HTTPStatus.CONFLICT, msgspec.json.encode(question), "application/json")
         except HereaboutsError as error:
             self._send(HTTPStatus.BAD_REQUEST, str(error).encode(errors="replace"))
         except (LookupError, ValueError, msgspec.DecodeError):
@@ -65,21 +72,28 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, route: str, query: str) -> tuple[bytes, str]:
         editor, asked = self.server.editor, dict(parse_qsl(query))
-        if self.command == "POST":
-            length = max(min(int(self.headers.get("Content-Length", 0)), _MAX_EDIT_BYTES), 0)
-            edit = msgspec.json.decode(self.rfile.read(length), type=Edit)
-            _EDITS[route](editor, edit)
-            answer = editor.view(edit.clip)
-        elif route == "overview":
-            answer = editor.overview()
-        elif route == "view":
-            answer = editor.view(asked["clip"])
-        elif route == "frame":
-            return editor.frame(asked["clip"], int(asked["index"])), "image/jpeg"
-        else:
+        if route in _FILES:
             name, kind = _FILES[route]
             return resources.files("hereabouts.export.mark").joinpath(name).read_bytes(), kind
+        # No lock: a frame held up by a slow save would let a box be drawn on the one before.
+        if route == "frame":
+            return editor.frame(asked["clip"], int(asked["index"])), "image/jpeg"
+        with self.server.lock:
+            if self.command == "POST":
+                answer = self._change(route)
+            else:
+                answer = editor.overview() if route == "overview" else editor.view(asked["clip"])
         return msgspec.json.encode(answer), "application/json"
+
+    def _change(self, route: str) -> dict[str, Any]:
+        """Make an edit, or undo or redo one and return which."""
+        editor = self.server.editor
+        length = max(min(int(self.headers.get("Content-Length", 0)), _MAX_EDIT_BYTES), 0)
+        body = self.rfile.read(length)
+        if route in ("undo", "redo"):
+            return {"step": editor.history.undo() if route == "undo" else editor.history.redo()}
+        _EDITS[route](editor, msgspec.json.decode(body, type=Edit))
+        return {}
 
     def _send(self, status: HTTPStatus, body: bytes, kind: str = "text/plain") -> None:
         try:
