@@ -43,6 +43,12 @@ install_packages() {
     fi
 }
 
+# JetPack 6's is too old, and installing a GPU runtime replaces it with one that its OpenCV rejects.
+numpy_will_do() {
+    printf '1.24\n%s\n' "$1" | sort -CV || return 1
+    [ $board != jetson ] || ! system_has cv2 || "$python" -I -c "import cv2" 2>/dev/null
+}
+
 install_program() {
     local pip=("$venv/bin/python" -I -m pip --quiet --disable-pip-version-check --no-cache-dir)
     "$python" -m venv --system-site-packages "$venv"
@@ -53,11 +59,11 @@ install_program() {
     if system_has onnxruntime; then kept+=(onnxruntime); fi
     if system_has numpy; then
         numpy=$("$python" -I -c "import numpy; print(numpy.__version__)")
-        if printf '1.24\n%s\n' "$numpy" | sort -CV; then
+        if numpy_will_do "$numpy"; then
             kept+=(numpy)
             pin="numpy==$numpy"
         else
-            pin="numpy<2" # JetPack 6's is too old, and what was built for it runs on any 1.x
+            pin="numpy<2" # what was built for an older 1.x runs on a later one
         fi
     fi
     # In pip's own settings, so that it also holds for whatever is installed here later.
