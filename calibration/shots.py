@@ -17,9 +17,10 @@ from tqdm.contrib.concurrent import thread_map
 
 from hereabouts.calibration.circle import shrunk
 from hereabouts.calibration.corners import Corners, find_corners
+from hereabouts.device.files import reading
 from hereabouts.device.sources import kinds
-from hereabouts.device.sources.photos import read_photo
-from hereabouts.device.sources.recording import Video
+from hereabouts.device.sources.photos import is_heic, opened_heic, read_photo
+from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.errors import HereaboutsError
 
@@ -30,6 +31,7 @@ _GLIMPSES = 40
 _MOST_THREADS = 4  # each holds about 100 MB for a 12-megapixel photo
 # What each EXIF orientation asks for: a transpose, then a flip by cv2.flip's code.
 _TRANSPOSED, _FLIPS = (5, 6, 7, 8), {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+_UNDONE_BY = {6: 8, 8: 6}  # the others undo themselves
 _PILLOW_ERRORS = (OSError, SyntaxError, ValueError, struct.error, PIL.Image.DecompressionBombError)
 _TASK = "Finding the board"
 
@@ -56,24 +58,21 @@ class Search:
 def search(path: Path) -> Search:
     if kinds.is_photo(path) and path.exists():
         raise HereaboutsError(f"{path}: is one photo. Give a folder of 15 or more, or a video.")
-    if not path.is_dir():
-        return _search_video(Video(path))
-    files = kinds.listing(path)
-    photos, videos = (list(filter(kind, files)) for kind in (kinds.is_photo, kinds.is_video))
+    photos = list(filter(kinds.is_photo, kinds.listing(path))) if path.is_dir() else []
     if len(photos) > MAX_PHOTOS:
         raise HereaboutsError(
             f"{path}: holds {len(photos)} photos, past the limit. Keep at most {MAX_PHOTOS}."
         )
     if photos:
         return _search_photos(photos)
-    if len(videos) != 1:
-        raise HereaboutsError(f"{path}: holds no photos. Give a folder of photos, or one video.")
-    return _search_video(Video(videos[0]))
+    recording = open_recording(path)
+    return search(recording.path) if recording.path.is_dir() else _search_video(recording)
 
 
 def _search_photos(files: list[Path]) -> Search:
     """Turn all photos alike, as most are tagged: the lens does not turn when the camera does."""
-    ((orientation, _),) = Counter(map(_orientation, files)).most_common(1)
+    tags = [_orientation(file) for file in files]
+    ((orientation, _),) = Counter(tag for tag, _ in tags).most_common(1)
     errors: dict[str, HereaboutsError] = {}
 
     def shot(index: int) -> Shot | None:
@@ -82,6 +81,9 @@ def _search_photos(files: list[Path]) -> Search:
         except HereaboutsError as error:
             errors[files[index].name] = error
             return None
+        tag, obeyed = tags[index]
+        if obeyed:
+            grey = _turned(grey, _UNDONE_BY.get(tag, tag))
         return Shot.of(_turned(grey, orientation), index, len(files))
 
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
@@ -94,13 +96,16 @@ def _search_photos(files: list[Path]) -> Search:
     return Search(readable, sorted(errors))
 
 
-def _orientation(file: Path) -> int:
+def _orientation(path: Path) -> tuple[int, bool]:
+    """Return a photo's EXIF orientation, and whether reading it makes that turn in any case."""
     # Pillow's getexif() would decode a whole PNG, and report a TIFF's tag, which OpenCV has obeyed.
     exif = PIL.Image.Exif()
-    with suppress(*_PILLOW_ERRORS), PIL.Image.open(file) as photo:
-        exif.load(photo.info.get("exif", b""))
-        return exif.get(Base.Orientation, 1)
-    return 1
+    with suppress(HereaboutsError, *_PILLOW_ERRORS), reading(path) as file:
+        heic = is_heic(file.read(64))
+        with opened_heic(file, path) if heic else PIL.Image.open(file) as photo:
+            exif.load(photo.info.get("exif") or b"")
+            return exif.get(Base.Orientation, 1), heic
+    return 1, False
 
 
 def _turned(grey: Image, orientation: int) -> Image:
@@ -109,14 +114,14 @@ def _turned(grey: Image, orientation: int) -> Image:
     return cv2.flip(grey, _FLIPS[orientation]) if orientation in _FLIPS else grey
 
 
-def _search_video(video: Video) -> Search:
+def _search_video(video: Recording) -> Search:
     count = min(video.frame_count, _VIDEO_SLOTS)
     frames = tqdm(_sharpest(video), _TASK, count, leave=False, disable=None)
     shots = {f"{t:.2f} s": Shot.of(grey, index, count) for index, (t, grey) in enumerate(frames)}
     return Search(shots, is_video=True)
 
 
-def _sharpest(video: Video) -> Iterator[tuple[float, Image]]:
+def _sharpest(video: Recording) -> Iterator[tuple[float, Image]]:
     slots_per_s = _VIDEO_SLOTS / video.duration_s
     frames = video.frames(max_fps=slots_per_s * _FRAMES_PER_SLOT)
     for _, slot in groupby(frames, key=lambda frame: int(frame.t * slots_per_s)):

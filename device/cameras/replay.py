@@ -4,8 +4,7 @@ import time
 from collections.abc import Generator
 
 from hereabouts.device.cameras.camera import Camera
-from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.recording import Recording
+from hereabouts.device.sources.recording import Pending, Recording
 from hereabouts.models.arrays import Image
 
 _LONGEST_GAP_S = 1.0  # photos can be hours apart
@@ -18,23 +17,23 @@ class Replay(Camera):
         self._frames = self._play(recording)
 
     @staticmethod
-    def _play(recording: Recording) -> Generator[Frame, None, None]:
+    def _play(recording: Recording) -> Generator[Pending, None, None]:
         due_s = time.monotonic()
         while True:
             last_t = -1 / recording.fps
-            for frame in recording.frames():
-                gap_s = min(frame.t - last_t, _LONGEST_GAP_S)
+            for t, pixels in recording.pending():
+                gap_s = min(t - last_t, _LONGEST_GAP_S)
                 due_s = max(due_s + gap_s, time.monotonic() - _MOST_LATE_S)
-                last_t = frame.t
+                last_t = t
                 time.sleep(max(due_s - time.monotonic(), 0))
-                yield Frame(due_s, frame.image)
+                yield due_s, pixels
 
     def grab(self) -> float:
-        self._frame = next(self._frames)
-        return self._frame.t
+        captured_s, self._pixels = next(self._frames)
+        return captured_s
 
     def retrieve(self) -> Image:
-        return self._frame.image
+        return self._pixels()
 
     def close(self) -> None:
         self._frames.close()

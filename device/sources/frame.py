@@ -1,6 +1,9 @@
-"""What every source yields."""
+"""What every source yields, and what all of them share."""
 
+import os
 from dataclasses import dataclass
+
+import cv2
 
 from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.models.arrays import Image, Size
@@ -23,3 +26,9 @@ def check_size(size: Size, what: object) -> None:
             f"{what}: is {size[0]}x{size[1]}, past the limit of {MAX_SIDE_PX} pixels a side. "
             "Scale it down."
         )
+
+
+def silence_opencv() -> None:
+    """Keep OpenCV's complaints about a photo or a camera out of the log: ours name the fix."""
+    if "OPENCV_LOG_LEVEL" not in os.environ:
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # it moved between OpenCV 4 and 5

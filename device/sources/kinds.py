@@ -7,15 +7,14 @@ from hereabouts.device.files import unreadable
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import NOTE_SUFFIX
 
-RAW_VIDEO_SUFFIXES = {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
-VIDEO_SUFFIXES = RAW_VIDEO_SUFFIXES | {
-    *(".3gp", ".asf", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg"),
-    *(".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m"),
+VIDEO_SUFFIXES = {
+    *(".264", ".265", ".3gp", ".asf", ".avi", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts"),
+    *(".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv"),
+    *(".ts", ".webm", ".wmv", ".y4m"),
 }
-# HEIC cannot be decoded, but a folder of it deserves a better answer than "no photos".
 PHOTO_SUFFIXES = {
     *(".avif", ".bmp", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pgm"),
-    *(".png", ".ppm", ".tif", ".tiff", ".webp"),
+    *(".hif", ".png", ".ppm", ".tif", ".tiff", ".webp"),
 }
 _STRAY_NAMES = {"$recycle.bin", "@eadir", "__macosx", "desktop.ini", "lost+found", "thumbs.db"}
 # Sidecars and low-resolution twins that cameras and phones leave beside their videos.

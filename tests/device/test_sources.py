@@ -1,4 +1,4 @@
-import io
+import os
 import shutil
 import struct
 import subprocess
@@ -14,8 +14,6 @@ from hypothesis import strategies as st
 
 from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.h264 import stated_fps
-from hereabouts.device.sources.headers import read_headers
 from hereabouts.device.sources.notes import write_note
 from hereabouts.device.sources.photos import read_photo, timed
 from hereabouts.device.sources.recording import open_recording
@@ -71,6 +69,13 @@ def encode(tmp_path_factory):
         ("pi.h264", "-bf 0 -profile:v baseline"),
         ("raw-from-a-pi.mp4", "-bf 0 -f h264"),
         ("misnamed.h264", "-f mp4"),
+        ("reordered.avi", "-c:v libx264"),
+        ("divx.avi", "-c:v mpeg4 -q:v 2 -bf 2"),
+        ("live.mkv", "-live 1"),
+        ("dvd.mpg", "-c:v mpeg2video -q:v 2 -bf 2"),
+        ("interlaced.mts", "-flags +ildct+ilme -pix_fmt yuv422p"),
+        ("bt709.mp4", "-vf scale=out_color_matrix=bt709 -colorspace bt709"),
+        ("full-range.webm", "-vf scale=out_range=pc -color_range pc -deadline realtime"),
         ("late-start.mp4", "-output_ts_offset 100"),
         ("anamorphic.mp4", "-vf scale=120:120,setsar=4/3"),
     ],
@@ -124,7 +129,7 @@ def test_a_tag_that_turns_or_mirrors_is_followed(encode, matrix, shown):
     assert difference(next(recording.frames()).image, shown) < 9
 
 
-@pytest.mark.optin  # OpenCV spends seconds on its colour table
+@pytest.mark.optin  # FFmpeg spends seconds on its colour table
 @pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
 def test_hdr_looks_like_its_source_or_says_why_not(encode, transfer, caplog):
     grade = f"zscale=tin=bt709:pin=bt709:min=170m:t={transfer}:p=bt2020:m=bt2020nc:npl=203"
@@ -147,7 +152,13 @@ def test_few_frames_from_a_fast_video_keep_their_times(encode):
 
 
 @pytest.mark.parametrize(
-    "codec", ["libx264", "libx264 -x264-params open-gop=1", "libx265 -x265-params log-level=0"]
+    "codec",
+    [
+        "libx264",
+        "libx264 -x264-params open-gop=1",
+        "libx264 -x264-params intra-refresh=1",
+        "libx265 -x265-params log-level=0",
+    ],
 )
 def test_a_long_clip_is_sampled_on_time_and_alike_from_any_thread(encode, codec):
     """Key frames are enough for the lower rate, and not for the higher."""
@@ -170,6 +181,7 @@ def test_a_late_start_gives_the_frames_of_a_straight_read(encode):
         steady,
         encode("uneven.mp4", r"-vf select=lt(n\,20)+not(mod(n\,8)) -vsync vfr", fps=5),
         encode("cut.mp4", "-c copy", ["-ss", "0.5", "-i", steady]),
+        encode("steady.mkv", "-c copy", ["-i", steady]),
         encode("steady.ts", "-c copy", ["-i", steady]),
     ]:
         recording = open_recording(path)
@@ -178,6 +190,26 @@ def test_a_late_start_gives_the_frames_of_a_straight_read(encode):
             late = [(frame.t, frame.image.tobytes()) for frame in recording.frames(None, start_s)]
             assert late == [pair for pair in whole if pair[0] >= start_s], (path, start_s)
     assert [f.t for f in open_recording(steady).frames(wanted=lambda t: t in (1, 3))] == [1, 3]
+
+
+def test_a_slow_video_is_counted_whole_and_read_from_any_frame(encode):
+    """Its packets are whole seconds out of order."""
+    recording = open_recording(encode("slow.mp4", "-g 9 -x264-params open-gop=1", fps=1))
+    assert (recording.frame_count, recording.duration_s) == (60, 60)
+    assert [number(next(recording.frames(None, t)).image) for t in range(30)] == list(range(30))
+
+
+def test_a_title_in_another_encoding_is_no_obstacle(encode):
+    path = encode("titled.avi", "-frames:v 2 -metadata title=cafe")
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert open_recording(path).frame_count == 2
+
+
+def test_the_first_track_is_read_and_longer_sound_is_no_cut(encode):
+    inputs = ["-i", encode("plain.mp4"), "-f", "lavfi", "-i", "color=d=3", "-f", "lavfi", "-i"]
+    for name in ("tracks.mkv", "tracks.mov", "tracks.avi"):
+        path = encode(name, "-map 0 -map 1 -map 2 -c:v mpeg4", [*inputs, "sine=d=4"])
+        assert (open_recording(path).size, open_recording(path).frame_count) == (SIZE, 60)
 
 
 def test_a_first_fragment_is_not_taken_for_the_whole(encode):
@@ -234,18 +266,6 @@ def test_what_is_no_recording_is_refused_by_name(tmp_path, name, content):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(HereaboutsError, match=name):
         list(open_recording(tmp_path / name).frames())
-
-
-@given(
-    st.sampled_from([b"", b"RIFF", b"\x1a\x45\xdf\xa3\x18\x53\x80\x67", b"\0\0\0\x01\x67"])
-    | st.sampled_from([b"\0\0\0\x30moov\0\0\0\x28mvhd", b"\0\0\0\x01mdat"])
-    | st.just(b"\0\0\0\x40moov\0\0\0\x38trak\0\0\0\x30tkhd"),
-    st.binary(max_size=80),
-)
-def test_any_header_gives_a_sane_answer(start, rest):
-    shown_s = read_headers(io.BytesIO(start + rest)).shown_s
-    assert shown_s is None or shown_s > 0
-    assert 0.01 <= (stated_fps(start + rest) or 1) <= 1000
 
 
 @pytest.fixture(scope="module")
@@ -307,10 +327,38 @@ def test_photos_are_upright_and_eight_bit_colour(tmp_path):
             assert difference(image, expected) < 0.01
 
 
-def test_a_heic_photo_is_named_as_such_whatever_its_suffix(tmp_path):
+def save_heic(path, image, taken=None, orientation=1):
+    """As a phone does: the sensor's pixels, with the turn both in EXIF and in HEIC's own form."""
+    heif, exif = pytest.importorskip("pillow_heif"), pytest.importorskip("PIL.Image").Exif()
+    exif[0x0112] = orientation
+    if taken:
+        exif[0x8769] = {0x9003: taken}
+    with path.open("wb") as file:
+        pixels = np.ascontiguousarray(image).tobytes()
+        mode = "BGR" if image.ndim == 3 else "L"
+        options = {"exif": exif.tobytes(), "quality": 90, "enc_params": {"preset": "ultrafast"}}
+        heif.encode(mode, image.shape[1::-1], pixels, file, **options)
+
+
+def test_heic_photos_are_upright_and_timed_whatever_their_suffix(tmp_path):
+    save_heic(tmp_path / "1.HEIC", np.rot90(numbered(1)), "2027:01:01 00:00:09", orientation=6)
+    save_heic(tmp_path / "2.JPG", numbered(2), "2027:01:01 00:00:02")
+    save_heic(tmp_path / "3.heif", numbered(3)[..., 1], "2027:01:01 00:01:02")
+    frames = list(open_recording(tmp_path).frames())
+    assert [(frame.t, number(frame.image)) for frame in frames] == [(0, 2), (7, 1), (60, 3)]
+    assert difference(frames[1].image, numbered(1)) < 9 and frames[2].image.shape == PICTURE.shape
+    whole = (tmp_path / "2.JPG").read_bytes()
+    for length in (30, 200, len(whole) // 2):
+        (tmp_path / "2.JPG").write_bytes(whole[:length])
+        with pytest.raises(HereaboutsError, match="cut off"):
+            read_photo(tmp_path / "2.JPG")
+
+
+def test_a_device_says_what_heic_needs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
     (tmp_path / "IMG_1.JPG").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(99))
-    with pytest.raises(HereaboutsError, match="Export them as JPEG"):
-        read_photo(tmp_path / "IMG_1.JPG")
+    with pytest.raises(HereaboutsError, match=r"IMG_1.*'laptop' extra.*as JPEG"):
+        open_recording(tmp_path)
 
 
 def test_a_cut_off_photo_is_refused(tmp_path):
@@ -323,7 +371,7 @@ def test_a_cut_off_photo_is_refused(tmp_path):
 def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
     for stray in (".DS_Store", "._1.jpg", "Thumbs.db", "notes.txt"):
         (tmp_path / stray).write_bytes(b"\0\5\26\7")
-    with pytest.raises(HereaboutsError, match="no photos"):
+    with pytest.raises(HereaboutsError, match="no videos or photos"):
         open_recording(tmp_path)
     for index in (10, 2, 1):
         cv2.imwrite(str(tmp_path / f"{index}.PNG"), numbered(index))
@@ -375,3 +423,56 @@ def test_a_written_video_keeps_times_and_its_note(tmp_path):
     (tmp_path / "piano 钢琴.v2.camera.json").write_text("{}")
     with pytest.raises(HereaboutsError, match="not a camera note"):
         open_recording(path)
+
+
+def test_a_folder_stands_for_its_one_video(encode, tmp_path):
+    shutil.copy(encode("plain.mp4"), tmp_path / "a.mp4")
+    assert open_recording(tmp_path).frame_count == 60
+    shutil.copy(tmp_path / "a.mp4", tmp_path / "b.mp4")
+    with pytest.raises(HereaboutsError, match=r"2 recordings.*a\.mp4"):
+        open_recording(tmp_path)
+
+
+def test_a_video_written_in_place_is_read_wherever_it_is_torn(tmp_path):
+    path = tmp_path / "new/a.mp4"
+    with pytest.raises(KeyboardInterrupt), writing_video(path, 4, in_place=True) as add:
+        for index in range(14):
+            add(Frame(index / 4, numbered(index)))
+        on_disk = path.read_bytes()  # what a power cut would leave
+        raise KeyboardInterrupt
+    assert open_recording(path).frame_count == 14
+    last, counts = on_disk.rindex(b"moof") - 4, []
+    for length in [*range(last, last + 160, 3), *range(last + 160, len(on_disk), 999), None]:
+        path.write_bytes(on_disk[:length])
+        recording = open_recording(path)
+        numbers = [number(frame.image) for frame in recording.frames()]
+        assert numbers == list(range(recording.frame_count))
+        assert recording.duration_s == pytest.approx(len(numbers) / 4)
+        counts.append(len(numbers))
+    assert counts == sorted(counts) and (counts[0], counts[-1]) == (8, 12)
+
+
+def test_writing_in_place_replaces_nothing_and_leaves_no_empty_file(tmp_path):
+    (tmp_path / "a.mp4").write_text("mine")
+    for name, words in [("a.mp4", "exists"), ("b.mp4", "no frame came")]:
+        with pytest.raises(HereaboutsError, match=words), writing_video(tmp_path / name, 4, True):
+            pass
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_full_disk_is_named_and_only_a_video_in_place_is_kept(tmp_path, in_place):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(HereaboutsError, match=r"a\.mp4: cannot be written"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+        try:
+            with writing_video(tmp_path / "a.mp4", 4, in_place) as add:
+                for index in range(400):
+                    add(Frame(index / 4, numbered(index)))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    kept = [open_recording(path).frame_count for path in tmp_path.iterdir()]
+    assert len(kept) == in_place and all(count > 4 for count in kept)

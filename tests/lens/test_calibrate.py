@@ -21,6 +21,7 @@ from hereabouts.cli.main import main
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
+from tests.device.test_sources import save_heic
 
 SQUARES = np.indices(BOARD).T.reshape(-1, 2)
 WIDE = Lens("equisolid", (480, 360), (240, 241), (243, 177))
@@ -192,6 +193,15 @@ def test_a_photo_is_searched_as_enrolment_would_see_it(greys, tmp_path, suffix, 
     PIL.Image.fromarray(greys[3]).save(path := tmp_path / f"a.{suffix}", exif=exif)
     (shot,) = search(tmp_path).shots.values()
     assert np.array_equal(shot.glimpse, shrunk(read_photo(path)))
+
+
+def test_heic_photos_are_all_turned_as_most_of_them_are(greys, tmp_path):
+    for index, orientation in enumerate([6, 6, 1, 3, 8]):
+        save_heic(tmp_path / f"{index}.heic", greys[3], orientation=orientation)
+    glimpses = [shot.glimpse for shot in search(tmp_path).shots.values()]
+    upright = shrunk(read_photo(tmp_path / "0.heic"))
+    assert len(glimpses) == 5 and upright.shape[0] > upright.shape[1]
+    assert all(np.array_equal(glimpse, upright) for glimpse in glimpses)
 
 
 def test_a_video_gives_one_sharp_view_of_each_position(greys, tmp_path):
