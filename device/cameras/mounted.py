@@ -6,9 +6,10 @@ import cv2
 from msgspec import structs
 
 from hereabouts.device.cameras.camera import Camera
-from hereabouts.device.cameras.opencv import open_jetson, open_stream, open_usb
+from hereabouts.device.cameras.opencv import open_jetson, open_usb
 from hereabouts.device.cameras.picamera import PiCamera
 from hereabouts.device.cameras.replay import Replay
+from hereabouts.device.cameras.stream import StreamCamera
 from hereabouts.device.settings import USB_CAMERA, Settings, is_live, source_of
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.models.arrays import Image
@@ -29,7 +30,7 @@ def open_camera(settings: Settings) -> Camera:
     elif re.fullmatch(USB_CAMERA, source):
         camera = open_usb(source, settings.camera_size)
     else:
-        camera = open_stream(source)
+        camera = StreamCamera(source)
     return _Upright(camera, settings.rotation_deg)
 
 

@@ -1,4 +1,4 @@
-"""The cameras that OpenCV reads: USB, network streams, and Jetson CSI through GStreamer."""
+"""The cameras that OpenCV reads: USB, and Jetson CSI through GStreamer."""
 
 import os
 import re
@@ -9,13 +9,11 @@ from pathlib import Path
 import cv2
 
 from hereabouts.device.cameras.camera import FRAME_WIDTH_PX, READ_TIMEOUT_S, Camera
-from hereabouts.device.logs import without_secrets
-from hereabouts.device.sources.ffmpeg import open_ffmpeg, silence_opencv
+from hereabouts.device.sources.frame import silence_opencv
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 
-_OPEN_TIMEOUT_S, _STREAM_TIMEOUT_S = 10, 4  # a first frame waits for a key frame
 _JETSON_SENSOR = (1640, 1232)  # the whole field of an IMX219
 
 
@@ -63,16 +61,6 @@ def open_usb(device: str, size: Size | None) -> Camera:
         "camera, or a file."
     )
     return OpenCvCamera(capture, CameraNote(model), f"Camera {device}", fix)
-
-
-def open_stream(url: str) -> Camera:
-    capture = open_ffmpeg(
-        url,
-        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_TIMEOUT_S * 1000),
-        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_S * 1000),
-    )
-    fix = "Check the address, the login and that the camera is sending."
-    return OpenCvCamera(capture, CameraNote("network stream"), without_secrets(url), fix)
 
 
 def open_jetson(sensor_size: Size | None) -> Camera:
