@@ -1,9 +1,8 @@
-"""Find the commands, and turn expected failures into one message."""
+"""List the commands, and turn expected failures into one message."""
 
 import importlib
 import io
 import logging
-import pkgutil
 import sys
 from typing import Any
 
@@ -11,6 +10,7 @@ import click
 
 from hereabouts.cli import commands
 from hereabouts.device.limits import refuse_huge_photos_unread
+from hereabouts.device.logs import hide_secrets
 from hereabouts.models.errors import HereaboutsError
 
 _LAPTOP_LIBRARIES = {
@@ -22,10 +22,33 @@ _EXTRA_FOR = {
     **dict.fromkeys(("ai_edge_litert", "flatbuffers"), "tflite"),
     **dict.fromkeys(("timm", "torch", "transformers"), "torch"),
 }
+# Every command, under those who need it, in the order in which they will.
+GROUPS = {
+    "Try it": ("demo",),
+    "Teach it your home, on a laptop": ("mark", "enroll", "export", "evaluate", "segment"),
+    "Wear it, on the device": ("doctor", "record", "run", "pause", "resume"),
+    "Measure a lens, if yours needs it": ("board", "calibrate", "lens"),
+    "Research tools": ("convert-detr", "train-predictor", "train-people", "train-descriptors"),
+}
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name, self.commands[name].get_short_help_str(limit=200)) for name in names]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
+        given = [*ctx.args, *(word.partition("=")[2] for word in ctx.args if word[:2] == "--")]
+        try:
+            return self._invoke(ctx)
+        except click.ClickException as error:
+            error.message = hide_secrets(error.message, *given)  # type: ignore[misc]
+            raise
+
+    def _invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except HereaboutsError as error:
@@ -59,6 +82,5 @@ def main() -> None:
 
 
 # Each command imports its libraries inside its body, which keeps this, and so `--help`, quick.
-for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
-    if not name.startswith("_"):
-        main.add_command(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+for name in (name.replace("-", "_") for names in GROUPS.values() for name in names):
+    main.add_command(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))

@@ -105,6 +105,9 @@ def replacing(path: Path) -> Iterator[Path]:
             raise
     except OSError as error:
         raise unwritable(path, error.strerror) from error
+    except HereaboutsError as error:  # from a writer that knows only the draft's name
+        error.args = (str(error).replace(str(draft), str(path)),)
+        raise
     with suppress(OSError):  # some network drives refuse, and the file is written all the same
         sync_folder(target.parent)
 
@@ -191,6 +194,8 @@ def _holds(folder: Path, path: Path) -> bool:
 
 def _companions(source: Path) -> Iterator[Path]:
     """Yield the labels and camera notes beside an input, and beside what it links to."""
+    if source.suffix.lower() == ".zip":  # a bundle has none
+        return
     for path in (source, _real(source)):
         with suppress(OSError):
             stem = path.name if path.is_dir() else path.stem

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_writable, keep_previous, replacing
+from hereabouts.models.files import check_outputs, keep_previous, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -49,6 +49,15 @@ def test_a_pipe_or_device_is_not_replaced(tmp_path):
 def test_a_bad_output_is_refused_beforehand(tmp_path, name, words):
     (tmp_path / "a").mkdir()
     (tmp_path / "in.csv").touch()
-    check_writable(tmp_path / "new/folders/out.csv", tmp_path / "in.csv")
+    check_outputs([tmp_path / "new/folders/out.csv"], [tmp_path / "in.csv"])
     with pytest.raises(HereaboutsError, match=words):
-        check_writable(tmp_path / name, tmp_path / "in.csv")
+        check_outputs([tmp_path / name], [tmp_path / "in.csv"])
+
+
+def test_a_failure_names_the_output_and_leaves_no_new_folder(tmp_path):
+    with (
+        pytest.raises(HereaboutsError, match=r"home\.zip: is too large"),
+        replacing(tmp_path / "new/folders/home.zip") as draft,
+    ):
+        raise HereaboutsError(f"{draft}: is too large.")
+    assert not list(tmp_path.iterdir())

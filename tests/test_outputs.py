@@ -146,6 +146,11 @@ def test_the_demo_keeps_marks_that_were_changed(demo, tmp_path):
     assert everything(tmp_path) == before
 
 
+def test_a_table_may_have_the_bundles_name(here):
+    for _ in range(2):
+        assert command("segment", "home.zip", "card/a.mp4", "-o", "home.csv").exit_code == 0
+
+
 def test_segment_takes_each_recording_in_a_folder(here):
     assert command("segment", "home.zip", "walks", "-o", "out").exit_code == 0
     found = {path.stem: read_labels(path)[0].place for path in (here / "out").iterdir()}

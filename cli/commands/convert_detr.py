@@ -7,7 +7,10 @@ import click
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--model", help="Another DETR's name on Hugging Face, or its folder.")
 def convert_detr(output: Path, model: str | None) -> None:
-    """Convert facebook/detr-resnet-50 to ONNX, for `export --detector`."""
+    """Convert a general detector of objects to ONNX.
+
+    It is facebook/detr-resnet-50 by default. Give the result to `export --detector`.
+    """
     from hereabouts.models.files import check_outputs
 
     check_outputs([output], [model], unread=[".onnx"])

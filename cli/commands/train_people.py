@@ -12,9 +12,10 @@ import click
 def train_people(
     pictures: Path, output: Path, test: Path | None, detr: str | None, dino: str | None
 ) -> None:
-    """Fine-tune a detector of people on labelled PICTURES, for `export --detector`.
+    """Fine-tune a detector of people on labelled PICTURES.
 
-    Labels are in YOLO, Pascal VOC or COCO form. Include pictures that show nobody.
+    Labels are in YOLO, Pascal VOC or COCO form. Include pictures that show nobody. Give the result
+    to `export --detector`.
     """
     from hereabouts.export.artwork.pictures import read_pictures
     from hereabouts.models.files import check_outputs

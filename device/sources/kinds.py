@@ -41,6 +41,11 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES and not is_stray(path) and not path.is_dir()
 
 
+def is_album(path: Path) -> bool:
+    """Tell whether this is a folder of photos."""
+    return path.is_dir() and any(map(is_photo, listing(path)))
+
+
 def listing(folder: Path) -> list[Path]:
     """Return what a folder holds, less stray entries, with `2.jpg` before `10.jpg`."""
 
@@ -67,7 +72,7 @@ def recordings_in(path: Path) -> list[Path]:
     videos = [each for each in entries if is_video(each) and each.stem.casefold() not in photos]
     if photos:
         return [path, *videos]
-    albums = [each for each in entries if each.is_dir() and any(map(is_photo, listing(each)))]
+    albums = [each for each in entries if is_album(each)]
     if not videos + albums:
         raise HereaboutsError(f"{path}: holds no videos or photos. Give a folder that does.")
     return videos + albums

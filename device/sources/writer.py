@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Final
 
 import av
 import cv2
@@ -18,7 +19,7 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.files import sync_folder, unwritable, writing_output
 
 _LONGEST_GAP_S = 2  # a longer one, such as a pause, is cut short
-_CODEC = "mpeg4"  # in every FFmpeg, and far cheaper than H.264 on a small board
+_CODEC: Final = "mpeg4"  # in every FFmpeg, and far cheaper than H.264 on a small board
 _QUANTISER = 3  # from 1, the finest, to 31
 _MOST_TICKS_PER_S = 65535  # that the codec can state
 _KEY_EVERY = 12  # frames
@@ -71,6 +72,9 @@ def _created(path: Path) -> Iterator[Path]:
 class _Encoder:
     """The file has a constant rate, so frames are repeated or dropped to keep their times."""
 
+    _stream: av.VideoStream
+    _last: Image
+
     def __init__(self, path: Path, fps: float, synced: int | None) -> None:
         """`synced` is the file's descriptor, if each second of it must reach the disk."""
         self._address, self._fps, self._synced = address_of(path), fps, synced
@@ -78,15 +82,14 @@ class _Encoder:
         self.count = 0
 
     def add(self, frame: Frame) -> None:
-        if self._container is None:
-            self._open(frame)
+        container = self._container or self._open(frame)
         behind = round((frame.t - self._start_s) * self._fps) - self.count
         repeats = min(behind, round(_LONGEST_GAP_S * self._fps))
         self._start_s += (behind - repeats) / self._fps
         if behind >= 0:
             image = frame.image if frame.size == self._size else cv2.resize(frame.image, self._size)
             for each in [self._last] * repeats + [image]:
-                self._write(each)
+                self._write(container, each)
             self._last = image
 
     def close(self) -> None:
@@ -96,7 +99,7 @@ class _Encoder:
                     self._container.mux(self._stream.encode(None))
             self._sync()
 
-    def _open(self, first: Frame) -> None:
+    def _open(self, first: Frame) -> OutputContainer:
         self._size, self._start_s, self._last = first.size, first.t, first.image
         options = {} if self._synced is None else _FRAGMENTED
         self._container = av.open(self._address, "w", "mp4", container_options=options)
@@ -107,14 +110,15 @@ class _Encoder:
         codec.pix_fmt, codec.thread_count = "yuv420p", 1
         codec.qmin = codec.qmax = _QUANTISER
         codec.gop_size = _KEY_EVERY if self._synced is None else max(round(self._fps), 1)
+        return self._container
 
-    def _write(self, image: Image) -> None:
+    def _write(self, container: OutputContainer, image: Image) -> None:
         picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")
         picture.pts = self.count
         self.count += 1
         for packet in self._stream.encode(picture):
             ends_fragment = packet.is_keyframe
-            self._stream.container.mux(packet)
+            container.mux(packet)
             if ends_fragment:
                 self._sync()
 

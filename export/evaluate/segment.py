@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.kinds import listing, recordings_in
+from hereabouts.device.sources.kinds import is_album, listing, recordings_in
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
 from hereabouts.export.evaluate.viterbi import Viterbi
 from hereabouts.export.labels import Segment, segments_of, tables_beside, write_labels
@@ -51,7 +51,8 @@ def segment_files(
     tables = _tables(names, output)
     # Any recording beside a table has a claim to it, whether it is being segmented or not.
     folders = {each.parent for table in tables for each in (table, table.resolve())}
-    labelled = [path for each in folders if each.is_dir() for path in tables_beside(listing(each))]
+    beside = [path for each in folders if each.is_dir() for path in tables_beside(listing(each))]
+    labelled = [path for path in beside if path.is_file() or is_album(path)]
     check_outputs(
         [*tables, timeline], [bundle_file, *paths, *labelled], unread=(".csv", ".pdf", ".svg")
     )
@@ -82,8 +83,9 @@ def _tables(names: Sequence[str], output: Path) -> list[Path]:
         return [output]
     if not output.is_dir() and (output.exists() or output.suffix[1:].isalpha()):
         raise HereaboutsError(f"{output}: is no .csv file or folder. Give -o one of those.")
-    for name, count in Counter(map(name_key, names)).items():
-        if count > 1:
+    counts = Counter(map(name_key, names))
+    for name in names:
+        if (count := counts[name_key(name)]) > 1:
             raise HereaboutsError(f"{count} recordings are called {name}. Rename all but one.")
     return [output / f"{name}.csv" for name in names]
 
