@@ -1,6 +1,6 @@
 """Inject faults into running devices, and time their way back to the truth.
 
-    python -m benchmarks.device.faults [--count 200] [--lanes 10]
+    python -m benchmarks.device.faults [--count 175] [--lanes 10]
 
 Each lane has a Mosquitto, a subscriber and a device process with the loop's real timing. During
 each fault the wearer walks through one place to another and reaches for something. Linux only.
@@ -212,7 +212,7 @@ def run_lane(seed: int, faults: list[Callable[[Lane], Any]]) -> list[Result]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--count", type=int, default=175)
     parser.add_argument("--lanes", type=int, default=10)
     options = parser.parse_args()
     plan = [FAULTS[index % len(FAULTS)] for index in range(options.count)]
