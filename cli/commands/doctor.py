@@ -17,11 +17,13 @@ def doctor(config: Path | None, **options: Any) -> None:
     start_no_blas_threads()
     from hereabouts.device.board import Board
     from hereabouts.device.settings import load_settings, system_file
+    from hereabouts.device.stdout import reserved_stdout
     from hereabouts.device.system.doctor import Doctor
 
     settings, failed = load_settings(config or system_file(), **options), False
     logging.getLogger("hereabouts").setLevel(logging.ERROR)  # the findings say it all
-    for finding in Doctor(settings, Board()).examine():
-        click.echo(f"{finding.verdict:<5}{finding.subject:<10}{finding.text}")
-        failed |= finding.verdict == "FAIL"
+    with reserved_stdout() as stdout:
+        for finding in Doctor(settings, Board()).examine():
+            click.echo(f"{finding.verdict:<5}{finding.subject:<10}{finding.text}", stdout)
+            failed |= finding.verdict == "FAIL"
     raise SystemExit(int(failed))

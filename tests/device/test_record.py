@@ -10,8 +10,11 @@ from itertools import pairwise
 
 import cv2
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
+from hereabouts.cli.main import main
+from hereabouts.device.cameras.replay import Replay
 from hereabouts.device.control import channel, sharing
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.record import record_clip
@@ -163,6 +166,28 @@ def test_a_camera_that_drops_out_leaves_what_it_gave(record, world, tmp_path, mo
     once_recording(tmp_path, lambda: setattr(world, "plugged", False))
     clip = open_recording(record(seconds=20))
     assert clip.duration_s > 0.4 and clip.note == rig.NOTE and "cable" in caplog.text
+
+
+@linux
+def test_a_killed_recording_leaves_a_clip_and_nothing_hidden(record, tmp_path):
+    words = ["record", "hall", "--source", record(), "--seconds", "60", "--countdown", "0"]
+    command = [sys.executable, "-c", "from hereabouts.cli.main import main; main()", *words]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Recording" in line for line in process.stderr)
+        time.sleep(2.5)
+        process.kill()
+    clip = open_recording(tmp_path / "clips" / "hall.mp4")
+    assert len(list(clip.frames())) >= 10 and clip.note == rig.NOTE
+    assert not list(tmp_path.glob("clips/.*"))
+
+
+def test_what_a_driver_prints_stays_out_of_the_commands_output(record, tmp_path, monkeypatch):
+    words = ["--source", str(record())]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Replay, "set_rate", lambda *_: print("GST_ARGUS", flush=True))
+    for command in (["doctor"], ["record", "hall", "--seconds", "1", "--countdown", "0"]):
+        result = CliRunner().invoke(main, command + words)
+        assert "GST_ARGUS" in result.stderr and "GST_ARGUS" not in result.stdout and result.stdout
 
 
 def test_hidden_footage_that_a_power_cut_left_is_named(record, tmp_path, caplog):
