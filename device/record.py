@@ -59,7 +59,7 @@ def record_clip(
         if note:
             _check_like_the_others(note, without_secrets(source_of(settings)), folder)
         last = still = _count_down(still, frames, countdown_s)
-        with writing_video(path, SHARED_FPS) as add:
+        with writing_video(path, SHARED_FPS, in_place=True) as add:
             add(still)
             try:
                 if note:  # first, so that a clip which a power cut ends has its note
