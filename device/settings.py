@@ -132,6 +132,11 @@ def _read_table(path: Path) -> dict[str, Any]:
 
 
 def _convert(table: dict[str, Any], where: object) -> Settings:
+    for key in _PATHS:  # or the message about a missing file would repeat a password
+        if re.search(r"(?i)\b(rtsp|rtmp|http|mqtt)s?:[/\\]", str(table.get(key))):
+            raise HereaboutsError(
+                f"{where}: `{key}` must be a path, not a URL. A stream is given as `source`."
+            )
     if isinstance(table.get("source"), Path):
         table = table | {"source": str(table["source"])}
     try:

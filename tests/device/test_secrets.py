@@ -6,9 +6,11 @@ import traceback
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hereabouts.cli.main import main
 from hereabouts.device.cameras.feed import Feed
 from hereabouts.device.logs import hide_secrets, without_secrets
 from hereabouts.device.settings import Settings, load_settings, source_of
@@ -79,6 +81,12 @@ def test_neither_the_settings_nor_a_driver_that_quotes_it_gives_it_away(tmp_path
 )
 def test_what_is_safe_is_still_shown(source, shown):
     assert without_secrets(source) == shown
+
+
+@pytest.mark.parametrize("command", ["doctor", "run"])
+def test_a_stream_given_as_the_bundle_is_not_repeated(command):
+    said = CliRunner().invoke(main, [command, "rtsp://admin:QZX@cam.invalid/live"]).output
+    assert "not a URL" in said and not leaks(said)
 
 
 @pytest.mark.parametrize("command", ["doctor", "record"])
