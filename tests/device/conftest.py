@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -16,6 +17,8 @@ def own_state(tmp_path, monkeypatch):
     monkeypatch.setenv("HEREABOUTS_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.setattr("hereabouts.device.settings.SYSTEM_FILE", tmp_path / "no" / "service.toml")
     logs._say.cache_clear()
+    yield
+    logging.getLogger("hereabouts").setLevel(logging.NOTSET)  # `doctor` silences it
 
 
 @pytest.fixture
