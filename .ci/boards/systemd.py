@@ -4,6 +4,7 @@
 The unit's command runs as its user and must report that it is ready. Its sandbox is not applied.
 """
 
+import ctypes
 import os
 import pwd
 import signal
@@ -34,6 +35,8 @@ def stop():
 
 
 def start():
+    # The installer runs on the host's network, and the service belongs on the board's.
+    assert ctypes.CDLL(None).setns(os.open("/run/network", os.O_RDONLY), 0) == 0
     unit = dict(line.split("=", 1) for line in UNIT.read_text().splitlines() if "=" in line)
     user, address = pwd.getpwnam(unit["User"]), f"hereabouts-ci-{time.time_ns()}"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, LOG.open("a") as log:
