@@ -68,6 +68,4 @@ class Display:
             image = cv2.transpose(image)
         if self._flip is not None:
             image = cv2.flip(image, self._flip)
-        if image.shape[1::-1] != self.size:
-            return cv2.resize(image, self.size)
-        return image if image.flags.c_contiguous else image.copy()  # FFmpeg pads its rows
+        return image if image.shape[1::-1] == self.size else cv2.resize(image, self.size)

@@ -56,7 +56,7 @@ class VideoFile:
             if self._format == _TEXT:
                 raise self.undecodable()
             check_size((stream.codec_context.width, stream.codec_context.height), path)
-            self.fps = self._rate(stream)
+            self.fps, self._time_base = self._rate(stream), _ratio(stream)
             first = self._first_picture(stream, self._packets(container, stream))
             self.display = Display(stream, first, path)
             self._origin_s = self._stamp_s(first) or 0.0
@@ -72,7 +72,7 @@ class VideoFile:
         with self._opened() as (container, stream):
             for packet in self._packets(container, stream):
                 if not packet.is_discard:  # hidden by a trim
-                    stamp_s = _seconds(packet, packet.pts)
+                    stamp_s = _seconds(packet.pts, self._time_base)
                     if stamp_s is None or self._format in _RAW:
                         stamp_s = self._origin_s + len(stamps_s) / self.fps
                     stamps_s.append(stamp_s - self._origin_s)
@@ -166,14 +166,13 @@ class VideoFile:
                 if damaged:
                     say(f"{self.path}: has damaged frames, which are left out. Copy it again.")
                 good, damaged = True, False
-                picture.time_base = stream.time_base
                 yield picture
 
     def _stamp_s(self, picture: av.VideoFrame) -> float | None:
         if self._format in _RAW:
             return None
         # AVI times only the order of decoding.
-        return _seconds(picture, picture.dts if self._format == "avi" else picture.pts)
+        return _seconds(picture.dts if self._format == "avi" else picture.pts, self._time_base)
 
     def _rate(self, stream: av.VideoStream) -> float:
         if self._format not in _RAW:
@@ -195,7 +194,7 @@ class VideoFile:
                 stated_s, stated_frames = container.duration / av.time_base, math.inf
             elif self._format in ("mov", "avi") and stream.frames:
                 ticks = stream.frames if self._format == "avi" else stream.duration or 0
-                stated_s = _seconds(stream, (stream.start_time or 0) + ticks) or 0
+                stated_s = _seconds((stream.start_time or 0) + ticks, self._time_base) or 0
                 stated_frames = stream.frames
             else:
                 return False
@@ -204,7 +203,7 @@ class VideoFile:
             end_s, frames, torn = 0.0, 0, False
             for packet in _demuxed(container):
                 ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                end_s = max(end_s, _seconds(packet, ticks) or 0)
+                end_s = max(end_s, _seconds(ticks, _ratio(packet)) or 0)
                 torn = packet.is_corrupt
                 frames += packet.stream_index == stream.index and not torn
         return frames < stated_frames and (torn or end_s < stated_s - 2 / self.fps)
@@ -254,6 +253,11 @@ def _seek(container: InputContainer, stream: av.VideoStream, stamp_s: float) -> 
         container.seek(int(stamp_s / (stream.time_base or 1)), stream=stream)
 
 
-def _seconds(owner: av.Packet | av.VideoFrame | av.VideoStream, ticks: int | None) -> float | None:
+def _ratio(owner: av.Packet | av.VideoStream) -> tuple[int, int]:
+    """Return the seconds in a tick as plain numbers, since a Fraction for each frame is slow."""
     base = owner.time_base
-    return None if ticks is None or not base else ticks * base.numerator / base.denominator
+    return (base.numerator, base.denominator) if base else (0, 1)
+
+
+def _seconds(ticks: int | None, time_base: tuple[int, int]) -> float | None:
+    return None if ticks is None else ticks * time_base[0] / time_base[1]
