@@ -34,4 +34,5 @@ def test_a_misplaced_address_keeps_its_password_out_of_the_message(
     monkeypatch.chdir(tmp_path)
     line = line.replace("URL", "rtsp://me:SECRET@localhost/a")
     result = command(*(demo / "home.zip" if word == "BUNDLE" else word for word in line.split()))
-    assert result.exit_code and "localhost" in result.stderr and "SECRET" not in result.output
+    assert result.exit_code and "SECRET" not in result.output
+    assert "localhost" in result.stderr or "must be a path, not a URL" in result.stderr

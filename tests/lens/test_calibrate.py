@@ -234,7 +234,7 @@ def test_what_holds_no_views_is_named(photos, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.mp4").write_text("text")
     causes = {
-        "empty": "no photos",
+        "empty": "no videos or photos",
         "a.mp4": "not a video",
         "gone": "No such",
         photos / "0.JPG": "one",
