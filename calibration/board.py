@@ -7,9 +7,9 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
+from hereabouts.device.outputs import SIGNATURE, writing_output
 from hereabouts.models.arrays import Image
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import SIGNATURE, writing_output
 
 _DPI = 300
 _PAGE_PX = (3300, 2480)  # 279 by 210 mm, which both A4 and Letter hold

@@ -14,10 +14,10 @@ from hereabouts.calibration.curves import as_kannala_brandt
 from hereabouts.calibration.document import Fields, LensFileError, load
 from hereabouts.calibration.foreign import Import
 from hereabouts.calibration.limits import tolerable_rms_px
+from hereabouts.device.outputs import write_outputs
 from hereabouts.device.sources.frame import check_size
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import write_outputs
 from hereabouts.models.lens import Lens
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 
 from hereabouts.calibration.calibrate import Calibration, dropped_lines
 from hereabouts.calibration.fit import Fit
+from hereabouts.device.outputs import SIGNATURE
 from hereabouts.models.arrays import Bools
-from hereabouts.models.files import SIGNATURE
 
 _NEAR = 0.07  # of the picture's diagonal; a pixel this near a corner counts as covered
 _NINTHS = [

@@ -16,6 +16,7 @@ from hereabouts.demo.marking import CLOSE_UPS, marks
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import FOV_DEG, LENS, WALK, film, look_around
 from hereabouts.device.loop import watch
+from hereabouts.device.outputs import replacing
 from hereabouts.device.settings import Settings
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.enrol.enrol import enrol
@@ -25,7 +26,6 @@ from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.marks import write_marks
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent, PlaceEvent
-from hereabouts.models.files import replacing
 
 _MARKER = ".hereabouts-demo"
 _PICTURE = "timeline.png"  # written last, so whatever is newer is the user's

@@ -1,7 +1,7 @@
 """The loop: frames in, events out, and MQTT kept true. This is what `hereabouts run` does."""
 
 import logging
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,16 +13,16 @@ from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control.pause import Pause
-from hereabouts.device.control.reloader import BundleReloader, last_good_path
+from hereabouts.device.control.reloader import BundleReloader, last_good_path, load_recogniser
 from hereabouts.device.control.wearers import key_of
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
-from hereabouts.device.observer import MakeRecogniser, Observer, SourceView
 from hereabouts.device.settings import Settings, checked, is_live, source_of
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Status, Step
 from hereabouts.device.system.diagnostics import Meter
 from hereabouts.device.system.systemd import Watchdog
+from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
 from hereabouts.models.recogniser import Recogniser
@@ -36,7 +36,7 @@ class Parts:
     """What the loop is built from; pass others for a camera or a model of your own."""
 
     open_camera: OpenCamera = open_camera
-    make_recogniser: MakeRecogniser = Recogniser
+    make_recogniser: Callable[..., Recogniser] = Recogniser
     board: Board = field(default_factory=Board)
 
 
@@ -52,30 +52,35 @@ def watch(settings: Settings) -> Generator[Event, None, None]:
 
 
 def steps(
-    settings: Settings, *, replay: bool = False, service: bool = False, parts: Parts | None = None
+    settings: Settings,
+    *,
+    replay: bool = False,
+    service: bool = False,
+    every_frame: bool = False,
+    parts: Parts | None = None,
 ) -> Generator[Step, None, None]:
     """Yield every turn of the loop, with its frame, status and events, after publishing it.
 
     `replay` treats a file as a camera. A `service` waits for its bundle and its camera, where
-    otherwise their absence is an error.
+    otherwise their absence is an error. Only the frames that the schedule wants are fetched, unless
+    you ask for `every_frame`, which changes no answer.
     """
     settings, parts = checked(settings), parts or Parts()
     if settings.bundle is None:
         raise HereaboutsError("No bundle is named. Give its path, or set `bundle` in the settings.")
     cv2.setNumThreads(settings.threads)
     live = replay or is_live(source_of(settings))
-    observe = partial(Observer, settings=settings, live=live, make_recogniser=parts.make_recogniser)
+    read = partial(load_recogniser, settings, live=live, make=parts.make_recogniser)
     copy = last_good_path(settings) if service and live else None
-    bundles = BundleReloader(settings.bundle, observe, copy)
+    bundles = BundleReloader(settings.bundle, read, copy)
     if live:
         pause = Pause(settings.state_dir, key_of(settings.name))
         feed = Feed(settings, parts.open_camera, patient=service)
-        turns = live_steps(settings, bundles, feed, pause, parts.board)
+        turns = live_steps(settings, bundles, feed, pause, parts.board, every_frame)
     else:
-        assert bundles.observer  # only a service goes on without one
         pause, recording = None, open_recording(source_of(settings))
-        bundles.observer.check(SourceView(str(recording.path), recording.size, recording.note))
-        turns = _recorded_steps(recording, bundles.observer, settings.fps)
+        bundles.fit(SourceFormat(str(recording.path), recording.size, recording.note))
+        turns = _recorded_steps(recording, bundles, settings.fps, every_frame)
 
     meter, watchdog = Meter(parts.board), Watchdog()
     with closing(bundles), closing(turns), _publisher(settings, bundles, pause) as publisher:
@@ -92,12 +97,16 @@ def steps(
 
 
 def _recorded_steps(
-    recording: Recording, observer: Observer, fps: float
+    recording: Recording, bundles: BundleReloader, fps: float, every_frame: bool
 ) -> Generator[Step, None, None]:
-    for frame in recording.frames(fps):
+    recogniser = bundles.recogniser
+    assert recogniser  # only a service goes on without one
+    for frame in recording.frames(
+        fps, wanted=lambda t: every_frame or recogniser.schedule.wants(t)
+    ):
         if frame.size != recording.size:  # photos can differ
-            observer.check(SourceView(recording.where(frame.t), frame.size, None))
-        yield observer.see(frame)
+            bundles.fit(SourceFormat(recording.where(frame.t), frame.size))
+        yield Step.of(recogniser, recogniser.see(frame.t, frame.image), frame)
 
 
 def _publisher(
@@ -108,7 +117,7 @@ def _publisher(
         return nullcontext()
     from hereabouts.device.mqtt.publisher import Publisher  # paho is slow to import
 
-    manifest = bundles.observer.manifest if bundles.observer else None
+    manifest = bundles.recogniser.manifest if bundles.recogniser else None
     if pause is None:
         return Publisher(settings, lambda on: None, Status(manifest), await_broker=True)
     # The broker may answer before the loop's first turn, and must hear of a pause even then.

@@ -11,6 +11,7 @@ from hereabouts.device.cameras.feed import OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control.sharing import SHARED_FPS, camera_frames
 from hereabouts.device.logs import log, without_secrets
+from hereabouts.device.outputs import check_outputs, replacing
 from hereabouts.device.settings import Settings, source_of
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.frame import Frame
@@ -19,11 +20,10 @@ from hereabouts.device.sources.recording import Video
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import clean_name, name_key
-from hereabouts.models.places.sight import Sight
-from hereabouts.models.places.view import View, shrunk
+from hereabouts.models.vision.quality import QualityChecker
+from hereabouts.models.vision.view import WorkingView, shrunk
 
 _NOT_IN_FILE_NAMES = '/\\:*?"<>|'  # on any system that the clip may be copied to
 
@@ -101,9 +101,9 @@ def _count_down(frame: Frame, frames: Iterator[Frame], seconds: float) -> Frame:
 
 def _fault(clip: Video) -> str | None:
     """Judge the start of a clip as enrolment will. The lens matters little to that."""
-    view = View(Lens.from_fov(clip.size, (clip.note and clip.note.fov_deg) or 120))
+    view = WorkingView(Lens.from_fov(clip.size, (clip.note and clip.note.fov_deg) or 120))
     frames = islice(clip.frames(max_fps=2), 60)
-    return Sight(view).fault([shrunk(frame.image, view.size) for frame in frames])
+    return QualityChecker(view).fault([shrunk(frame.image, view.size) for frame in frames])
 
 
 def _unused_path(name: str, folder: Path) -> Path:

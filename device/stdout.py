@@ -16,11 +16,11 @@ def reserved_stdout() -> Iterator[TextIO | None]:
     """
     output = sys.stdout
     with redirect_stdout(sys.stderr):
-        if output is None or output is not sys.__stdout__:  # so descriptor 1 does not lead to it
+        if output is not sys.__stdout__ or output is None:  # so descriptor 1 does not lead to it
             yield output
             return
         output.flush()
         aside = sys.stderr.fileno() if sys.stderr else os.open(os.devnull, os.O_WRONLY)
-        with os.fdopen(os.dup(1), "w", encoding="utf-8") as reserved:
+        with os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace") as reserved:
             os.dup2(aside, 1)
             yield reserved

@@ -7,10 +7,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from hereabouts.device.outputs import check_outputs
 from hereabouts.device.sources.kinds import is_photo, is_video, listing
 from hereabouts.models.bundle import Bundle, Manifest, read_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs
 
 ENROLMENT = "enrolment.bin"
 # These parts stay on the laptop.

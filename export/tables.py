@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hereabouts.device.files import read_text
+from hereabouts.device.outputs import replacing
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
 
 MAX_TABLE_BYTES = 20 * 2**20
 _ENCODING, _LINE_END = "utf-8-sig", "\r\n"  # what every spreadsheet opens rightly

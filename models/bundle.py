@@ -16,12 +16,10 @@ import numpy as np
 from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
-from hereabouts.models.arrays import Size
 from hereabouts.models.backends import Runtime
-from hereabouts.models.camera import CameraNote
+from hereabouts.models.camera import CameraNote, SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import name_fault
 
@@ -53,13 +51,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             if len(set(names)) < len(names) or any(map(name_fault, names)):
                 raise ValueError("it has a name twice, or one that cannot be published")
 
-    def check_view(
-        self, size: Size, note: CameraNote | None, source: object, bundle: object
-    ) -> None:
+    def check_source(self, source: SourceFormat, bundle: object) -> None:
         """Refuse a source that shows another view than the one enrolled, naming both."""
-        if note and self.camera:
-            self.camera.check_same(note, bundle, source)
-        self.lens.check_fits(size, f"{source}, for {bundle}")
+        if source.note and self.camera:
+            self.camera.check_same(source.note, bundle, source.name)
+        self.lens.check_fits(source.size, f"{source.name}, for {bundle}")
 
 
 class _Version(msgspec.Struct):
@@ -133,14 +129,10 @@ def unpack_arrays(
         raise HereaboutsError("Its arrays are damaged. Export it again.") from error
 
 
-def write_bundle(bundle: Bundle, path: Path) -> None:
+def bundle_files(bundle: Bundle) -> dict[str, bytes]:
+    """Return what a bundle's zip file holds, by name."""
     files = {_MANIFEST: msgspec.json.format(msgspec.json.encode(bundle.manifest)), **bundle.parts}
-    files[_CHECKSUMS] = msgspec.json.encode(_checksums(files))
-    if sum(map(len, files.values())) > MAX_UNPACKED_BYTES:
-        raise HereaboutsError(f"{path}: is not written, as {_too_large()}.")
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return files | {_CHECKSUMS: msgspec.json.encode(_checksums(files))}
 
 
 def read_bundle(path: Path | str, remedy: str = "Copy it again, or export a new one.") -> Bundle:
@@ -165,26 +157,18 @@ def read_bundle(path: Path | str, remedy: str = "Copy it again, or export a new 
         raise HereaboutsError(f"{path}: is damaged or not a bundle ({cause}). {remedy}") from error
 
 
-def holds_bundle(path: Path, bundle: Bundle) -> bool:
-    """Tell whether a file is already this very bundle."""
-    try:
-        return read_bundle(path) == bundle
-    except HereaboutsError:
-        return False
-
-
 def _unzipped(source: Path | io.BytesIO) -> dict[str, bytes]:
     with zipfile.ZipFile(source) as archive:
         entries = archive.infolist()
         if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-            raise ValueError(_too_large())
+            raise ValueError(too_large())
         # A stated size may be a lie. zipfile keeps to it only in a sized read, with these methods.
         if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
             raise ValueError("it was packed by another program")
         return {entry.filename: archive.open(entry).read(entry.file_size) for entry in entries}
 
 
-def _too_large() -> str:
+def too_large() -> str:
     return f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MB"
 
 

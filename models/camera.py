@@ -1,9 +1,11 @@
 """How a camera was set up, noted beside clips and in bundles so that a mismatch is caught."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
 
+from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
 
 
@@ -25,3 +27,12 @@ class CameraNote(Struct, frozen=True):
                 f"{theirs}: is ({other}), but {mine} was made with ({self}). Use the same camera "
                 "and `rotation_deg` throughout, or record and enrol again."
             )
+
+
+@dataclass(frozen=True)
+class SourceFormat:
+    """What must match between a source and a bundle."""
+
+    name: str
+    size: Size
+    note: CameraNote | None = None

@@ -114,12 +114,14 @@ class Lens(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def rays(self, pixels: Floats) -> Floats:
         """Turn (..., 2) pixels into (..., 3) unit rays; NaN where the model does not reach."""
         (fx, fy), (cx, cy) = self.focal_px, self.centre_px
-        x, y = np.moveaxis(np.asarray(pixels, float), -1, 0)
-        x, y = (x - cx) / fx, (y - cy) / fy
+        pixels = np.asarray(pixels, float)
+        x, y = (pixels[..., 0] - cx) / fx, (pixels[..., 1] - cy) / fy
         radius = np.sqrt(x * x + y * y)
         angle = self.angle_at(radius)
         scale = np.sin(angle) / np.maximum(radius, 1e-12)
-        return np.stack([x * scale, y * scale, np.cos(angle)], axis=-1)
+        rays = np.empty((*radius.shape, 3))
+        rays[..., 0], rays[..., 1], rays[..., 2] = x * scale, y * scale, np.cos(angle)
+        return rays
 
     def pixels(self, rays: Floats) -> Floats:
         """Turn (..., 3) rays of any length into (..., 2) pixels; NaN past `max_angle_rad`."""

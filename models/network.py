@@ -37,7 +37,10 @@ class Network:
 
     def decode(self, name: str, output: NDArray[Any]) -> Floats:
         step, zero = self._scales.get(name, (1.0, 0))
-        return (output.astype(np.float32) - zero) * step
+        values = output.astype(np.float32)
+        values -= zero
+        values *= step
+        return values
 
     def _encode(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
         if values.dtype == np.uint8 or not self._scales:

@@ -1,6 +1,8 @@
-"""Frame in, events out: the one path that every frame takes."""
+"""Frame in, events out: the one path that every frame takes. `Recogniser._look` is all of it."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,14 +10,28 @@ from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import Bundle, loading
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, PlaceEvent
-from hereabouts.models.landmarks.tie_breaker import TieBreaker
-from hereabouts.models.objects.watcher import Watcher, head_maps
-from hereabouts.models.people import PeopleCounter, persons
-from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
-from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
+from hereabouts.models.objects.stage import Objects, ObjectStage
+from hereabouts.models.people import People, PeopleCounter
+from hereabouts.models.places.stage import PlaceEstimate, PlaceStage
+from hereabouts.models.privacy import Privacy, PrivacyGuard
 from hereabouts.models.threads import one_blas_thread
+from hereabouts.models.vision.backbone import Backbone, FrameFeatures
+from hereabouts.models.vision.motion import NO_MOTION, MotionMeter
+from hereabouts.models.vision.quality import QualityChecker
+from hereabouts.models.vision.schedule import Schedule
+from hereabouts.models.vision.view import shrunk
+from hereabouts.models.vision.wear import WearDetector
 
-_UNSETTLED_LOOK_EVERY_S = 0.19  # so that a change is announced as soon as it is no glance
+
+@dataclass(frozen=True)
+class State:
+    """All that is known at present. Events tell of its changes."""
+
+    estimate: PlaceEstimate
+    privacy: Privacy
+    people: int | None = None
+    worn: bool = True
+    blind_reason: str | None = None
 
 
 class Recogniser:
@@ -30,48 +46,98 @@ class Recogniser:
         self,
         bundle: Bundle,
         threads: int = 1,
-        private_places: frozenset[str] = frozenset(),
+        private_places: Iterable[str] = (),
         live: bool = False,
+        unworn_after_s: float = math.inf,
     ) -> None:
-        self.manifest = bundle.manifest
-        self.reader = Reader(bundle, threads)
-        self.backend_name = self.reader.extractor.network.backend.name
-        self.place: str | None = None
-        self.blind_reason: str | None = None
-        self._private_places = private_places
-        self._filter = Filter(len(self.reader.states))
-        self._looked_s = -math.inf
-        self._saw_s: float | None = None  # the last evidence, or else the start
+        self.manifest = manifest = bundle.manifest
+        self.backbone = Backbone.from_bundle(bundle, threads)
+        self.schedule = Schedule()
+        self._quality = QualityChecker(self.backbone.view)
+        self._motion = MotionMeter(manifest.lens)
+        self._wear = WearDetector(unworn_after_s)
+        self.places = PlaceStage(bundle, self.backbone, threads)
+        self._privacy = PrivacyGuard(private_places, manifest.places)
+        self.objects = ObjectStage.from_bundle(bundle, threads, live) if manifest.objects else None
+        self._people = PeopleCounter.from_bundle(bundle) if manifest.counts_people else None
+        self.backend_name = self.backbone.network.backend.name
+        self.analysed = 0  # how many frames have gone through the network
+        self.state = State(PlaceEstimate(), self._privacy.update(0, PlaceEstimate()))
+        self._features: FrameFeatures | None = None  # of the last look
         self._spoken = False
-        self.watcher = Watcher(bundle, threads, live) if self.manifest.objects else None
-        self._people = PeopleCounter.from_bundle(bundle) if self.manifest.counts_people else None
 
     @property
-    def analysed(self) -> int:
-        """How many frames have gone through the network."""
-        return self.reader.analysed
+    def place(self) -> str | None:
+        return self.state.estimate.place
+
+    @property
+    def blind_reason(self) -> str | None:
+        return self.state.blind_reason
 
     def see(self, t: float, image: Image) -> list[Event]:
-        """Take an upright B, G, R frame, of any size that fits the bundle's lens."""
+        """Take an upright B, G, R frame, of any size that fits the bundle's lens.
+
+        One that the schedule does not want is passed over, so a source may as well skip it.
+        """
         self._check(t, image)
-        every_s = _UNSETTLED_LOOK_EVERY_S if self._filter.unsettled else LOOK_EVERY_S
-        if t - self._looked_s < every_s:
+        if not self.schedule.wants(t):
             return []
-        self._looked_s = t
         with one_blas_thread():
             return self._look(t, image)
 
     def wait(self, t: float) -> list[Event]:
         """No frame has come: hold the answer briefly, then give none."""
-        self.blind_reason = "the camera gives no frames"
-        return self._hold(t)
+        self.state = replace(self.state, blind_reason="the camera gives no frames")
+        return self._go_without(t, self.places.update(t, None, NO_MOTION))
 
     def forget(self, t: float) -> list[Event]:
         """Give no answer from now until the next frames."""
-        self._filter.reset()
-        self._forget(self.watcher, self._people, self.reader.tie_breaker)
-        self._saw_s = t
-        return self._say(t, None, 0.0)
+        return self._go_without(t, self.places.forget())
+
+    def _look(self, t: float, frame: Image) -> list[Event]:
+        # Can anything be seen, has it changed, and how has the head moved?
+        small = shrunk(frame, self.backbone.view.size)
+        quality = self._quality.check(t, small)
+        changed = self.schedule.needs_analysis(t, quality)
+        motion = self._motion.update(t, small) if changed else NO_MOTION
+        wear = self._wear.update(t, motion)
+
+        # One network pass, which an unchanged frame is spared.
+        if quality.blind_reason or not wear.worn:
+            features = None
+        elif changed or self._features is None:
+            features, self.analysed = self.backbone(small, frame), self.analysed + 1
+        else:
+            features = self._features.reused_for(frame, small)
+        self._features = features
+
+        # The place, and then whatever else may be looked for there.
+        estimate = self.places.update(t, features, motion) if wear.worn else self.places.forget()
+        privacy = self._privacy.update(t, estimate)
+        objects, people = Objects(), People(self.state.people)
+        if self.objects and features and not privacy.private:
+            objects = self.objects.update(t, features, motion)
+            people = self._people.update(objects.searches) if self._people else people
+
+        self.schedule.plan(t, quality, wear, estimate.unsettled, objects.every_s)
+        state = State(estimate, privacy, people.count, wear.worn, quality.blind_reason)
+        return [*self._enter(t, state), *objects.events, *people.events]
+
+    def _go_without(self, t: float, estimate: PlaceEstimate) -> list[Event]:
+        self._features, privacy = None, self._privacy.update(t, estimate)
+        return self._enter(t, replace(self.state, estimate=estimate, privacy=privacy))
+
+    def _enter(self, t: float, state: State) -> list[Event]:
+        """Make this the present state, and announce its place if that is news."""
+        estimate = state.estimate
+        if state.privacy.private or estimate.forgotten:
+            state = replace(state, people=None)
+            for stage in (self.objects, self._people):
+                if stage:
+                    stage.forget()
+        news = estimate.place != self.place or (estimate.forgotten and not self._spoken)
+        self.state, self._spoken = state, self._spoken or news
+        return [PlaceEvent(round(t, 3), self.place, round(estimate.confidence, 3))] if news else []
 
     def _check(self, t: float, image: Image) -> None:
         if not (isinstance(image, np.ndarray) and image.dtype == "u1" and image.shape[2:] == (3,)):
@@ -79,52 +145,8 @@ class Recogniser:
                 "A frame must be a uint8 array of shape (height, width, 3), in B, G, R order."
             )
         self.manifest.lens.check_fits((image.shape[1], image.shape[0]), "The source")
-        if not (math.isfinite(t) and t >= self._looked_s):
+        if not (math.isfinite(t) and t >= self.schedule.looked_s):
             raise HereaboutsError(
-                f"A frame at {t} s follows one at {self._looked_s} s. Give times that only go "
-                "forward, and make a new Recogniser for each recording."
+                f"A frame at {t} s follows one at {self.schedule.looked_s} s. Give times that only "
+                "go forward, and make a new Recogniser for each recording."
             )
-
-    def _look(self, t: float, image: Image) -> list[Event]:
-        evidence = self.reader.read(t, image)
-        self.blind_reason = self.reader.blind_reason
-        if evidence is None:
-            return self._hold(t)
-        self._saw_s = t
-        self._filter.update(t, evidence)
-        answer, events = self._filter.answer, []
-        if answer is not None:
-            events = self._say(t, self.reader.states[answer], float(self._filter.belief[answer]))
-        return events + self._watch(t, image)
-
-    def _watch(self, t: float, image: Image) -> list[Event]:
-        if self.watcher is None:
-            return []
-        # A place counts as private from when it is the likeliest, before it is announced.
-        likeliest = self.reader.states[int(self._filter.belief.argmax())]
-        if self._private_places and {self.place, likeliest} & {None, *self._private_places}:
-            self._forget(self.watcher, self._people)
-            return []
-        maps, network = self.reader.maps, self.reader.extractor.network
-        events = self.watcher.see(t, image, head_maps(network, maps) if maps else None)
-        if self._people and self.watcher.searched:
-            captured_s, frame, found = self.watcher.searched
-            people = persons(found, self.manifest.objects)
-            events += self._people.see(captured_s, self._people.count(frame, *people))
-        return events
-
-    @staticmethod
-    def _forget(*stages: Watcher | PeopleCounter | TieBreaker | None) -> None:
-        for stage in filter(None, stages):
-            stage.forget()
-
-    def _hold(self, t: float) -> list[Event]:
-        if self._saw_s is None:
-            self._saw_s = t
-        return self.forget(t) if t - self._saw_s > FORGET_AFTER_S else []
-
-    def _say(self, t: float, place: str | None, confidence: float) -> list[Event]:
-        if self._spoken and place == self.place:
-            return []
-        self.place, self._spoken = place, True
-        return [PlaceEvent(round(t, 3), place, round(confidence, 3))]

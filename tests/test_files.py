@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
+from hereabouts.device.outputs import check_outputs, keep_previous, replacing
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, keep_previous, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 

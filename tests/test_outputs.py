@@ -45,6 +45,7 @@ REFUSED = [
     ("demo -o walks", "holds other files"),
     ("board -o walks/monday.csv", ".pdf or .png"),
     ("run home.zip --source walks/monday.mp4 --save-video card/a.mp4", INPUT),
+    ("run home.zip --source walks/monday.mp4 --save-video home.zip", INPUT),
     ("record monday --source card/missing.mp4 --countdown 0 -o new", "missing.mp4"),
     ("train-predictor walks -o walks/monday.csv", INPUT),
     ("train-predictor hard.csv --lens lens.json -o lens.json", INPUT),

@@ -22,8 +22,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.device.mqtt.link import FRESH_S
-from hereabouts.models.bundle import Bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
 from tests.device import rig
 from tests.mosquitto import Mosquitto, Subscriber, eventually

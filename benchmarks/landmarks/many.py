@@ -17,12 +17,13 @@ import numpy as np
 from benchmarks.data import DATA
 from benchmarks.landmarks.wall import LENS, WALL, Stance
 from benchmarks.places.sets import one_thread
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.export.clips import find_clips
 from hereabouts.export.home import ENROLMENT
 from hereabouts.export.landmarks.places import find_rivals, landmark_parts
 from hereabouts.models.arrays import Image
-from hereabouts.models.bundle import Bundle, Manifest, write_bundle
+from hereabouts.models.bundle import Bundle, Manifest
 from hereabouts.models.landmarks.tie_breaker import TieBreaker
 
 PLACES, FRAMES = 100, 16

@@ -22,7 +22,7 @@ from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.export.objects.datasets import read_labelled_photos
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.backends import open_backend
-from hereabouts.models.objects.detector import PERSON, Detector
+from hereabouts.models.objects.general import PERSON, GeneralDetector
 from hereabouts.models.people import PeopleCounter
 
 TESTS = ((10, 8, -0.3, 0.2), (-15, -6, 0.3, -0.3), (20, 0, -0.5, 0), (0, -10, 0, -0.6))
@@ -50,7 +50,7 @@ def pasted(wall: Image, picture: Image, middle: int) -> Image:
 
 def main(path: Path) -> None:
     spec, model = probe_detector(path, LENS.image_size, wanted=[PERSON])
-    detector = Detector(spec, open_backend(spec.runtime, model))
+    detector = GeneralDetector(spec, open_backend(spec.runtime, model))
 
     def find(image: Image) -> tuple[Floats, Floats]:
         found = detector.detect(image, spec.min_score)

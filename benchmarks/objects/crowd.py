@@ -37,7 +37,9 @@ def crowded_ms() -> list[float]:
     lens, rng = Lens.from_fov((640, 480), 120), np.random.default_rng(0)
     names = [f"thing {n}" for n in range(COUNT)]
     tracker = Tracker(lens)
-    announcer = Announcer(lens, names, Predictor.from_bytes(shipped_predictor()), 0.8)
+    announcer = Announcer(
+        lens, names, Predictor.from_bytes(shipped_predictor()), [0.8] * len(names)
+    )
     shelf, wall = rng.uniform(-200, 200, (COUNT, 2)), rng.integers(0, 255, (24, 32), np.uint8)
     spent = []
     for t in np.arange(0, 30, 0.2).tolist():

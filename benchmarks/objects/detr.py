@@ -19,7 +19,7 @@ from hereabouts.export.detector.detr import DETR, REVISIONS, load_detr
 from hereabouts.export.detector.probe import input_size, probe_detector
 from hereabouts.models.backends import open_backend
 from hereabouts.models.objects.boxes import overlaps
-from hereabouts.models.objects.detector import Detector
+from hereabouts.models.objects.general import GeneralDetector
 from hereabouts.models.objects.tracker import MIN_SCORE
 
 # Resizing differs a little between OpenCV and Pillow, which can move a score across the threshold.
@@ -35,7 +35,7 @@ def main(path: Path) -> None:
     for photo in sorted((DATA / "coco-val128" / "images").glob("*.jpg")):
         image = read_photo(photo)
         width, height = input_size(backend, (image.shape[1], image.shape[0]))
-        detector = Detector(structs.replace(spec, input_size=(width, height)), backend)
+        detector = GeneralDetector(structs.replace(spec, input_size=(width, height)), backend)
         ours = detector.detect(image, LOWER_SCORE)
         inputs = processor(
             Image.open(photo).convert("RGB"),

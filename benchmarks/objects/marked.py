@@ -42,13 +42,13 @@ def enrolled(marks: Sequence[Mark]) -> Bundle:
 def follow(bundle: Bundle, clip: str) -> dict[float, list[SeenObject]]:
     """Return the tracked objects at every frame, those between the network's looks included."""
     recogniser, seen = Recogniser(bundle), {}
-    assert recogniser.watcher
+    assert recogniser.objects
     for frame in open_recording(HOUSE / clip).frames():
         for event in recogniser.see(frame.t, frame.image):
             if isinstance(event, NextObjectEvent):
                 print(f"{clip} at {event.t} s: {event.object} is next ({event.confidence})")
-        sights = recogniser.watcher.sightings(frame.image)
-        seen[round(frame.t, 1)] = [SeenObject(s.name, s.score, to_corner(s.box)) for s in sights]
+        tracked = recogniser.objects.tracked(frame.image)
+        seen[round(frame.t, 1)] = [SeenObject(s.name, s.score, to_corner(s.box)) for s in tracked]
     return seen
 
 

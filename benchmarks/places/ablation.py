@@ -29,11 +29,13 @@ from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Extractor, Features
-from hereabouts.models.places.head import Head
+from hereabouts.models.places.head import PlaceHead
 from hereabouts.models.places.hmm import Filter
-from hereabouts.models.places.reader import LOOK_EVERY_S, place_parts
 from hereabouts.models.places.rejection import Rejection
-from hereabouts.models.places.view import View, shrunk
+from hereabouts.models.places.stage import place_parts
+from hereabouts.models.vision.backbone import Backbone
+from hereabouts.models.vision.schedule import USUAL_EVERY_S
+from hereabouts.models.vision.view import WorkingView, shrunk
 
 Evidence = Callable[[float, Features], Floats]
 GROUPS = {
@@ -55,17 +57,18 @@ class Trial:
     """A set's features through one lens, with the network in int8 or in float."""
 
     def __init__(self, each: Enrolled, lens: Lens, exact: bool = False, seed: int = 0) -> None:
-        self.each, self.view = each, View(lens)
+        self.each, self.view = each, WorkingView(lens)
         self._open = float_network if exact else int8_network
         backbone = unpack_graph(read_home(each.home).part("backbone.graph"))
-        self._extract = Extractor(self.view, self._open(backbone))
+        self._backbone = Backbone(self.view, self._open(backbone))
+        self._extract = Extractor(self.view)
         clips = find_clips(each.folder / "enroll")
         analyser = Analyser(lens, replace(backbone, scales={}) if exact else backbone)
         keyed = zip(clips, fingerprints(clips), strict=True)
         self.classes = [analyser.analyse(clip, int(key, 16) + seed).views for clip, key in keyed]
         self._seen: dict[object, list[tuple[float, Features]]] = {}
 
-    def trained(self, without: Sequence[str] = ()) -> Callable[[], tuple[Head, Rejection]]:
+    def trained(self, without: Sequence[str] = ()) -> Callable[[], tuple[PlaceHead, Rejection]]:
         parts = train_places(self.classes, self.view.weights, without).parts
         network = self._open(unpack_graph(parts["places.graph"]))
         return partial(place_parts, Bundle(self.each.bundle.manifest, parts), network)
@@ -77,8 +80,8 @@ class Trial:
     def _answers(self, method: Method, recording: Recording) -> list[Segment]:
         if recording.path not in self._seen:
             self._seen[recording.path] = [
-                (frame.t, self._extract(shrunk(frame.image, self.view.size))[0])
-                for frame in recording.frames(1 / LOOK_EVERY_S)
+                (frame.t, self._extract(self._backbone(shrunk(frame.image, self.view.size))))
+                for frame in recording.frames(1 / USUAL_EVERY_S)
             ]
         states = (*self.each.bundle.manifest.places, ELSEWHERE)
         evidence, live, changes = method.start(), Filter(len(states)), []
@@ -89,7 +92,7 @@ class Trial:
         return segments_of(changes, recording.duration_s)
 
 
-def product(parts: Callable[[], tuple[Head, Rejection]]) -> Method:
+def product(parts: Callable[[], tuple[PlaceHead, Rejection]]) -> Method:
     def start() -> Evidence:
         head, rejection = parts()
         return lambda t, features: rejection.evidence(t, head(features))

@@ -26,7 +26,7 @@ def calibrate(photos_or_video: Path, output: Path, board: tuple[int, int] | None
     Any checkerboard or ChArUco board will do, also when partly out of view.
     """
     from hereabouts.calibration import calibrate, files, report
-    from hereabouts.models.files import check_outputs, write_outputs
+    from hereabouts.device.outputs import check_outputs, write_outputs
 
     files.form_for(output)
     picture = output.with_suffix(".report.png")

@@ -11,7 +11,7 @@ def convert_detr(output: Path, model: str | None) -> None:
 
     It is facebook/detr-resnet-50 by default. Give the result to `export --detector`.
     """
-    from hereabouts.models.files import check_outputs
+    from hereabouts.device.outputs import check_outputs
 
     check_outputs([output], [model], unread=[".onnx"])
 

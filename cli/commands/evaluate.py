@@ -26,12 +26,12 @@ def evaluate(
     """
     import json
 
+    from hereabouts.device.outputs import check_outputs
     from hereabouts.export.clips import find_clips
     from hereabouts.export.evaluate.scores import confusion, score
     from hereabouts.export.evaluate.summary import figure_rows, what_to_record
     from hereabouts.export.evaluate.walks import play_walks
     from hereabouts.models.bundle import read_bundle
-    from hereabouts.models.files import check_outputs
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{report}: the report is a web page. End its name with .html.")

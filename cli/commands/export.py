@@ -13,7 +13,7 @@ from hereabouts.cli.commands._numbers import NumberRange
     "--format", "runtime", type=click.Choice(["onnx", "tflite"]), default="onnx", show_default=True
 )
 @click.option(
-    "--detector", type=Path, help="A YOLO, SSD or DETR file (ONNX or TFLite), in place of marks."
+    "--detector", type=Path, help="A YOLO, SSD or DETR file (ONNX or TFLite), beside any marks."
 )
 @click.option("--detector-names", "names", type=Path, help="Its classes, one a line or as YAML.")
 @click.option("--detect", "wanted", multiple=True, help="Keep only this class; may be repeated.")

@@ -29,7 +29,7 @@ def lens(
     Reads the files of OpenCV, ROS, Kalibr, Gyroflow and py-OCamCalib.
     """
     from hereabouts.calibration.files import read_lens, write_lens
-    from hereabouts.models.files import check_outputs
+    from hereabouts.device.outputs import check_outputs
 
     if form and not output:
         raise click.UsageError("--format needs -o.")

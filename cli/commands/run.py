@@ -40,5 +40,8 @@ def run(
     from hereabouts.device.settings import load_settings, system_file
 
     service = options["bundle"] is None
-    settings = load_settings(config or (system_file() if service else None), **options)
-    run_to_console(settings, trace=trace, replay=replay, service=service, video=save_video)
+    config = config or (system_file() if service else None)
+    settings = load_settings(config, **options)
+    run_to_console(
+        settings, trace=trace, replay=replay, service=service, video=save_video, config=config
+    )

@@ -11,9 +11,9 @@ def train_descriptors(photos: Path, output: Path) -> None:
 
     The package comes with a set, export/landmarks/bases.npz, so this is rarely needed.
     """
+    from hereabouts.device.outputs import check_outputs, write_outputs
     from hereabouts.export.landmarks.bases import learn_descriptors, read_pairs
     from hereabouts.models.bundle import pack_arrays
-    from hereabouts.models.files import check_outputs, write_outputs
 
     check_outputs([output], [photos], unread=[".npz"])
     write_outputs({output: pack_arrays(learn_descriptors(read_pairs(photos)).arrays())})

@@ -17,8 +17,8 @@ def train_people(
     Labels are in YOLO, Pascal VOC or COCO form. Include pictures that show nobody. Give the result
     to `export --detector`.
     """
+    from hereabouts.device.outputs import check_outputs
     from hereabouts.export.artwork.pictures import read_pictures
-    from hereabouts.models.files import check_outputs
 
     check_outputs([output], [pictures, test, detr, dino], unread=[".onnx"])
     training, held_out = read_pictures(pictures), read_pictures(test) if test else None

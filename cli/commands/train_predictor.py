@@ -17,8 +17,8 @@ def train_predictor(
     columns time,track,object,x,y,width,height,active. Give the result to `export --predictor`.
     """
     from hereabouts.calibration.files import read_lens
+    from hereabouts.device.outputs import check_outputs
     from hereabouts.export.predictor import retrain
-    from hereabouts.models.files import check_outputs
 
     check_outputs([output], [lens])
     retrain.train_predictor(list(tracks), output, read_lens(lens) if lens else None, by_name)

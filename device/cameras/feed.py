@@ -41,12 +41,13 @@ class Tap:
 
 
 class Feed:
-    """Frames are timed on the monotonic clock. `fps` may be changed at any time."""
+    """Frames are timed on the monotonic clock. `fps` and `not_before_s` may change at any time."""
 
     def __init__(self, settings: Settings, open_camera: OpenCamera, patient: bool = False) -> None:
         """Unless `patient`, a camera that has never given a frame is not tried again."""
         self.name = without_secrets(source_of(settings))
         self.fps = settings.fps
+        self.not_before_s = 0.0  # earlier frames are not fetched, unless for another reader
         self.note: CameraNote | None = None
         self.problem: str | None = None  # why the camera fails, until it gives a frame again
         self.grabbed_s = 0.0  # when the camera last gave a frame, even one that was dropped
@@ -140,6 +141,8 @@ class Feed:
                 rates = {self._newest: self.fps, **self._taps}
             if fps != max(rates.values()):
                 camera.set_rate(fps := max(rates.values()))
+            if captured_s < self.not_before_s:
+                del rates[self._newest]
             if due := [tap for tap, rate in rates.items() if tap.is_due(captured_s, rate)]:
                 frame = Frame(captured_s, camera.retrieve())
                 check_size(frame.size, self.name)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hereabouts.device.control.wearers import known_wearers
 from hereabouts.device.logs import say
+from hereabouts.device.outputs import sync_folder
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import sync_folder
 
 WEARER, NETWORK = "by-wearer", "remotely"  # who can hold a pause, beside other state folders
 

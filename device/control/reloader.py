@@ -5,39 +5,48 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from hereabouts.device.bundle_file import holds_bundle, write_bundle
 from hereabouts.device.control.wearers import key_of, named_wearers
 from hereabouts.device.logs import log, say
-from hereabouts.device.observer import Observer, SourceView
 from hereabouts.device.settings import Settings
-from hereabouts.models.bundle import Bundle, holds_bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.recogniser import Recogniser
 
 SETTLE_S = 0.5  # a file that is being copied keeps changing
 
 _Stamp = tuple[int, ...] | None  # changes when a file does; None for no file
-_Loaded = tuple[Observer, Bundle] | None
+
+
+class Loaded(NamedTuple):
+    path: Path
+    bundle: Bundle
+    recogniser: Recogniser
 
 
 class BundleReloader:
-    """Holds the `observer` of the bundle in use. After the start, files are the work of a thread.
+    """Holds the `recogniser` of the bundle in use. After the start, files are the work of a thread.
 
     A service names a `copy`, where the last good bundle is kept, and with no usable bundle it
     waits. For anyone else, that is an error.
     """
 
     def __init__(
-        self, path: Path, observe: Callable[[Path, Bundle], Observer], copy: Path | None
+        self, path: Path, read: Callable[[Path, SourceFormat | None], Loaded], copy: Path | None
     ) -> None:
-        self.observer: Observer | None = None
-        self._path, self._observe, self._copy = path, observe, copy
+        self.recogniser: Recogniser | None = None
+        self._path, self._read, self._copy = path, read, copy
+        self._in_use = path  # or else the copy
         self._to_copy: Bundle | None = None  # in use, but not yet seen to fit the camera
-        self._view: SourceView | None = None  # what the camera last gave
-        self._fitted: tuple[Observer, SourceView] | None = None
+        self._source: SourceFormat | None = None  # what the camera last gave
+        self._fitted: tuple[Recogniser, SourceFormat] | None = None
         self._tried = self._seen = _stamp(path)
         self._seen_s = 0.0
         self._due = False  # a load, as soon as none is under way
-        self._loading: Future[_Loaded] | None = None
+        self._loading: Future[Loaded | None] | None = None
         self._worker = ThreadPoolExecutor(1, "bundles")
         for draft in copy.parent.glob(".*.draft.zip") if copy else ():  # from a power cut
             with suppress(OSError):
@@ -51,27 +60,27 @@ class BundleReloader:
             self._seen, self._seen_s = stamp, time.monotonic()
         elif stamp != self._tried and time.monotonic() - self._seen_s >= SETTLE_S:
             self._tried, self._due = stamp, True
-            if not self.observer:
-                self._view = None  # the camera is off, and may have been changed
+            if not self.recogniser:
+                self._source = None  # the camera is off, and may have been changed
         if self._loading and self._loading.done():
             loaded, self._loading = self._loading.result(), None
             self._use(loaded)
         if self._due and not self._loading:
             self._due = False
-            self._loading = self._worker.submit(self._load, self._view, bool(self.observer))
+            self._loading = self._worker.submit(self._load, self._source, bool(self.recogniser))
 
-    def fit(self, view: SourceView) -> None:
-        """Hold the bundle against what the camera really gives, and keep it if it fits."""
-        if not self.observer or self._fitted == (self.observer, view):
+    def fit(self, source: SourceFormat) -> None:
+        """Hold the bundle against what the source really gives, and keep it if it fits."""
+        if not self.recogniser or self._fitted == (self.recogniser, source):
             return
-        self._view, self._fitted = view, (self.observer, view)
+        self._source, self._fitted = source, (self.recogniser, source)
         bundle, self._to_copy = self._to_copy, None
         try:
-            self.observer.check(view)
+            self.recogniser.manifest.check_source(source, self._in_use)
         except HereaboutsError:
             if not self._copy:
                 raise
-            self.observer, self._due = None, True  # the load says why, and falls back
+            self.recogniser, self._due = None, True  # the load says why, and falls back
         else:
             if bundle and self._copy:
                 self._worker.submit(_keep, bundle, self._copy)
@@ -79,18 +88,18 @@ class BundleReloader:
     def close(self) -> None:
         self._worker.shutdown()
 
-    def _use(self, loaded: _Loaded) -> None:
+    def _use(self, loaded: Loaded | None) -> None:
         if loaded:
-            self.observer, bundle = loaded
+            self._in_use, bundle, self.recogniser = loaded
             self._to_copy = bundle if self._copy else None
-            path, backend = self.observer.path, self.observer.recogniser.backend_name
+            path, backend = self._in_use, self.recogniser.backend_name
             places = len(bundle.manifest.places)
             log.info("Bundle: %s, %d place%s, with %s", path, places, "s" * (places != 1), backend)
 
-    def _load(self, view: SourceView | None, running: bool) -> _Loaded:
+    def _load(self, source: SourceFormat | None, running: bool) -> Loaded | None:
         """Return the named bundle; failing that, nothing if one is running, and else the copy."""
         try:
-            return self._read(self._path, view)
+            return self._read(self._path, source)
         except HereaboutsError as error:
             if running:
                 log.warning("%s The bundle from before keeps running.", error)
@@ -100,17 +109,29 @@ class BundleReloader:
             if self._tried:  # no file yet is no fault
                 log.warning("%s", error)
         try:
-            return self._read(self._copy, view)
+            return self._read(self._copy, source)
         except HereaboutsError:
             log.warning("Waiting for a bundle at %s, with the camera off.", self._path)
             return None
 
-    def _read(self, path: Path, view: SourceView | None) -> _Loaded:
-        bundle = read_bundle(path)
-        observer = self._observe(path, bundle)
-        if view:
-            observer.check(view)
-        return observer, bundle
+
+def load_recogniser(
+    settings: Settings,
+    path: Path,
+    source: SourceFormat | None,
+    *,
+    live: bool,
+    make: Callable[..., Recogniser] = Recogniser,
+) -> Loaded:
+    """Read a bundle, hold it against the source if that is known, and put it to work."""
+    bundle = read_bundle(path)
+    if source:
+        bundle.manifest.check_source(source, path)
+    options = settings.threads, settings.private_places, live, settings.unworn_after_s
+    try:
+        return Loaded(path, bundle, make(bundle, *options))
+    except HereaboutsError as error:
+        raise HereaboutsError(f"{path}: {error}") from error
 
 
 def last_good_path(settings: Settings) -> Path:

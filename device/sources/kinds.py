@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from hereabouts.device.files import unreadable
+from hereabouts.device.outputs import NOTE_SUFFIX
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import NOTE_SUFFIX
 
 VIDEO_SUFFIXES = {
     *(".264", ".265", ".3gp", ".asf", ".avi", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts"),

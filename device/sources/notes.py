@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 
 from hereabouts.device.files import read_text
+from hereabouts.device.outputs import NOTE_SUFFIX, replacing
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import NOTE_SUFFIX, replacing
 
 
 def note_path(clip: Path) -> Path:

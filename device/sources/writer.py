@@ -12,11 +12,11 @@ import cv2
 import numpy as np
 from av.container import OutputContainer
 
+from hereabouts.device.outputs import sync_folder, unwritable, writing_output
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.video import address_of
 from hereabouts.models.arrays import Image
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import sync_folder, unwritable, writing_output
 
 _LONGEST_GAP_S = 2  # a longer one, such as a pause, is cut short
 _CODEC: Final = "mpeg4"  # in every FFmpeg, and far cheaper than H.264 on a small board

@@ -15,12 +15,13 @@ from hereabouts.device.board import Board
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import named_wearer
 from hereabouts.device.logs import without_secrets
-from hereabouts.device.pace import WARM_C
 from hereabouts.device.settings import Settings, source_of
+from hereabouts.device.system.heat import WARM_C
 from hereabouts.models.errors import HereaboutsError
 
 if TYPE_CHECKING:
-    from hereabouts.device.observer import Observer, SourceView
+    from hereabouts.models.camera import SourceFormat
+    from hereabouts.models.recogniser import Recogniser
 
 _SPARE_MB = 50
 _SUSTAINABLE_SHARE = 0.7  # of one core's time; capture and a warm board take the rest
@@ -40,8 +41,8 @@ class _Skipped(Exception):
 class Doctor:
     def __init__(self, settings: Settings, board: Board) -> None:
         self._settings, self._board = settings, board
-        self._view: SourceView | None = None
-        self._observer: Observer | None = None
+        self._source: SourceFormat | None = None
+        self._recogniser: Recogniser | None = None
 
     def examine(self) -> Iterator[Finding]:
         checks: dict[str, Callable[[], str]] = {
@@ -78,33 +79,30 @@ class Doctor:
 
     def _camera(self) -> str:
         from hereabouts.device.control.sharing import camera_frames
-        from hereabouts.device.observer import SourceView
+        from hereabouts.models.camera import SourceFormat
 
         if Pause(self._settings.state_dir, named_wearer(self._settings)).is_on():
             raise _Skipped("Paused. To lift that, run: hereabouts resume")
         with camera_frames(self._settings) as frames:
             frame, note = next(frames)
-        self._view = SourceView(without_secrets(source_of(self._settings)), frame.size, note)
-        return "{}, {}x{}".format(note or self._view.name, *frame.size)
+        self._source = SourceFormat(without_secrets(source_of(self._settings)), frame.size, note)
+        return "{}, {}x{}".format(note or self._source.name, *frame.size)
 
     def _bundle(self) -> str:
-        from hereabouts.device.observer import Observer
-        from hereabouts.models.bundle import read_bundle
+        from hereabouts.device.control.reloader import load_recogniser
 
         if not (path := self._settings.bundle):
             raise _Skipped("None is named. Give its path, or set `bundle`.")
-        self._observer = Observer(path, read_bundle(path), self._settings, live=True)
-        if self._view:
-            self._observer.check(self._view)
-        return f"{path}, with {', '.join(self._observer.manifest.places)}"
+        self._recogniser = load_recogniser(self._settings, path, self._source, live=True).recogniser
+        return f"{path}, with {', '.join(self._recogniser.manifest.places)}"
 
-    def _loaded(self) -> "Observer":
-        if not self._observer:
+    def _loaded(self) -> "Recogniser":
+        if not self._recogniser:
             raise _Skipped("Needs a bundle.")
-        return self._observer
+        return self._recogniser
 
     def _backend(self) -> str:
-        name = self._loaded().recogniser.backend_name
+        name = self._loaded().backend_name
         if "Jetson" in (self._board.model() or "") and name.endswith("CPU"):
             return (
                 f"{name}. For the GPU, install Jetson AI Lab's onnxruntime-gpu, then install again."
@@ -115,17 +113,15 @@ class Doctor:
         import cv2
         import numpy as np
 
-        from hereabouts.device.sources.frame import Frame
-
-        observer, wanted_fps = self._loaded(), self._settings.fps
-        size = self._view.size if self._view else observer.manifest.lens.image_size
-        recogniser, rng, busy_s = observer.recogniser, np.random.default_rng(0), 0.0
+        recogniser, wanted_fps = self._loaded(), self._settings.fps
+        size = self._source.size if self._source else recogniser.manifest.lens.image_size
+        rng, busy_s = np.random.default_rng(0), 0.0
         for t in np.arange(0, _TIMED_S, 1 / wanted_fps):
             # Unrelated pictures, so that none is skipped as unchanged.
             pattern = rng.integers(0, 256, (24, 32, 3), np.uint8)
-            frame = Frame(float(t), cv2.resize(pattern, size, interpolation=cv2.INTER_NEAREST))
+            image = cv2.resize(pattern, size, interpolation=cv2.INTER_NEAREST)
             start_s = time.perf_counter()
-            observer.see(frame)
+            recogniser.see(float(t), image)
             busy_s += time.perf_counter() - start_s
         cost_s = busy_s / max(recogniser.analysed, 1)
         needed, sustained = recogniser.analysed / _TIMED_S, _SUSTAINABLE_SHARE / cost_s

@@ -14,7 +14,7 @@ from transformers import Dinov2Model
 
 from hereabouts.export.detector.detr import DETR, DINO, load_detr, load_pretrained
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.objects.detector import PERSON
+from hereabouts.models.objects.general import PERSON
 
 INPUT_PX, _DINO_PX, _DINO_PATCH_PX = 480, 308, 14
 GRID, CHANNELS = 4, 64
@@ -90,7 +90,7 @@ class Proposer(nn.Module):
         return self.pool(*self.look(pixels))
 
 
-class Head(nn.Module):
+class BoxHead(nn.Module):
     """Gives each proposal a logit, and shifts of its edges in box sides."""
 
     def __init__(self, state_size: int, grid: int = GRID) -> None:
@@ -128,7 +128,7 @@ class Head(nn.Module):
 class PeopleNetwork(nn.Module):
     """The whole detector, with DETR's input and outputs and the one class "person"."""
 
-    def __init__(self, proposer: Proposer, head: Head) -> None:
+    def __init__(self, proposer: Proposer, head: BoxHead) -> None:
         super().__init__()
         self.proposer, self.head = proposer, head
 

@@ -12,7 +12,7 @@ from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.boxes import overlaps
-from hereabouts.models.objects.detector import PERSON
+from hereabouts.models.objects.general import PERSON
 
 MAX_PICTURES = 10000  # each keeps half a megabyte of features in memory
 

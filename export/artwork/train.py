@@ -14,7 +14,7 @@ from hereabouts.device.sources.photos import read_photo
 from hereabouts.export.artwork.network import (
     GRID,
     INPUT_PX,
-    Head,
+    BoxHead,
     PeopleNetwork,
     Proposals,
     Proposer,
@@ -25,7 +25,7 @@ from hereabouts.export.detector.detr import write_onnx
 from hereabouts.export.progress import progress
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.objects.boxes import overlaps
-from hereabouts.models.objects.detector import PERSON, scaled
+from hereabouts.models.objects.general import PERSON, scaled
 
 _THINNING_PICTURES = 100
 _MIN_STEPS = 600
@@ -66,7 +66,7 @@ def train_head(
     grid: int = GRID,
     min_negative_overlap: float = 0.0,
     seed: int = 0,
-) -> Head:
+) -> BoxHead:
     """Fit a head to the pictures' proposals.
 
     `grid` 1 pools each box as one cell. `min_negative_overlap` 0.1 is Fast R-CNN's rule, under
@@ -92,7 +92,7 @@ def train_head(
     targets = ((overlap - 0.3) / 0.6).clamp(0, 1)
 
     torch.manual_seed(seed)
-    head, steps = Head(found.states.shape[-1], grid), max(_MIN_STEPS, len(pictures))
+    head, steps = BoxHead(found.states.shape[-1], grid), max(_MIN_STEPS, len(pictures))
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=1.0)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=steps)
     for _ in range(steps):
@@ -108,13 +108,13 @@ def train_head(
     return head.requires_grad_(False).eval()
 
 
-def score(head: Head, found: Proposals, pictures: Sequence[Picture]) -> float:
+def score(head: BoxHead, found: Proposals, pictures: Sequence[Picture]) -> float:
     """Return the head's average precision on pictures with these proposals."""
     results = (head.detect(Proposals(*parts)) for parts in zip(*found, strict=True))
     return average_precision(pictures, [(z.numpy(), boxes.numpy()) for z, boxes in results])
 
 
-def write_detector(proposer: Proposer, head: Head, output: Path) -> None:
+def write_detector(proposer: Proposer, head: BoxHead, output: Path) -> None:
     """Write the ONNX file that `hereabouts export --detector` takes."""
     network, example = PeopleNetwork(proposer, head).eval(), torch.zeros(1, 3, INPUT_PX, INPUT_PX)
     write_onnx(network, example, output, {0: PERSON}, any_size=False)

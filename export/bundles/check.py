@@ -11,9 +11,9 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.network import Network
-from hereabouts.models.places.reader import place_parts
 from hereabouts.models.places.rejection import NATS_PER_S
-from hereabouts.models.places.view import working_size
+from hereabouts.models.places.stage import place_parts
+from hereabouts.models.vision.view import working_size
 
 _LEAST_AGREEMENT = 0.9
 _LEAST_CORRELATION = 0.85  # a sound int8 network has 0.93 or more

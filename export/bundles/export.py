@@ -6,6 +6,8 @@ from typing import get_args
 
 import msgspec
 
+from hereabouts.device.bundle_file import holds_bundle, write_bundle
+from hereabouts.device.outputs import check_outputs, keep_previous, replacing
 from hereabouts.export.bundles.check import check_bundle
 from hereabouts.export.home import CHECK, CLIPS, ENROLMENT, clips_of, read_home
 from hereabouts.export.landmarks.people import with_people
@@ -13,9 +15,8 @@ from hereabouts.export.network.graph import Graph, unpack_graph
 from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
-from hereabouts.models.bundle import Bundle, holds_bundle, read_bundle, write_bundle
+from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, keep_previous, replacing
 
 
 @dataclass(frozen=True)

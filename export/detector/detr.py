@@ -9,8 +9,8 @@ import onnx
 import torch
 from transformers import DetrForObjectDetection, logging
 
+from hereabouts.device.outputs import writing_output
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import writing_output
 
 DETR, DINO = "facebook/detr-resnet-50", "facebook/dinov2-small"
 REVISIONS = {

@@ -14,7 +14,7 @@ from hereabouts.models.bundle import MAX_UNPACKED_BYTES
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.decoders import Family
-from hereabouts.models.objects.detector import (
+from hereabouts.models.objects.general import (
     MAX_INPUT_PX,
     PERSON,
     DetectorSpec,

@@ -18,8 +18,9 @@ from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Extractor, Features
-from hereabouts.models.places.sight import Sight
-from hereabouts.models.places.view import View, shrunk
+from hereabouts.models.vision.backbone import Backbone
+from hereabouts.models.vision.quality import QualityChecker
+from hereabouts.models.vision.view import WorkingView, shrunk
 
 RECIPE = 5  # raise it whenever the features of a clip would come out differently
 VIEWS = 300  # made of each clip
@@ -55,10 +56,11 @@ class Analysis:
 
 class Analyser:
     def __init__(self, lens: Lens, backbone: Graph) -> None:
-        self._lens, self._view = lens, View(lens)
-        self._sight, self._augment = Sight(self._view), Augmenter(self._view)
-        self._int8 = Extractor(self._view, int8_network(backbone))
-        self._exact = Extractor(self._view, float_network(backbone))
+        self._lens, self._view = lens, WorkingView(lens)
+        self._quality, self._augment = QualityChecker(self._view), Augmenter(self._view)
+        self._extract = Extractor(self._view)
+        self._int8 = Backbone(self._view, int8_network(backbone))
+        self._exact = Backbone(self._view, float_network(backbone))
 
     def analyse(self, clip: Clip, seed: int, upside_down: bool = False) -> Analysis:
         frames, fault = self._frames(clip, upside_down)
@@ -67,13 +69,15 @@ class Analyser:
         varied = (self._augment(small, large, rng) for small, large in cycle(frames))
         checked = smalls[:: len(smalls) // _CHECK_FRAMES + 1]
         return Analysis(
-            _features(self._int8, islice(chain(smalls, varied), VIEWS)),
-            Findings(_features(self._int8, checked), _features(self._exact, checked), fault),
+            self._features(self._int8, islice(chain(smalls, varied), VIEWS)),
+            Findings(
+                self._features(self._int8, checked), self._features(self._exact, checked), fault
+            ),
         )
 
     def _frames(self, clip: Clip, upside_down: bool) -> tuple[list[tuple[Image, Image]], str]:
         """Return the frames that show something, at the working size and twice it, and a fault."""
-        sight, (width, height) = self._sight, self._view.size
+        quality, (width, height) = self._quality, self._view.size
         frames = []
         for frame in spread_frames(clip, self._lens, _FRAMES_PER_S, _MOST_FRAMES):
             image = cv2.flip(frame.image, 0) if upside_down else frame.image
@@ -83,16 +87,15 @@ class Analyser:
                 f"{clip.recording.path}: its stretches of {clip.place} hold no frame. "
                 "Label a longer one."
             )
-        fault = sight.fault([small for small, _ in frames]) or ""
-        frames = [pair for pair in frames if not sight.blindness(sight.thumbnail(pair[0]))]
+        fault = quality.fault([small for small, _ in frames]) or ""
+        frames = [pair for pair in frames if not quality.check_alone(pair[0]).blind_reason]
         if not frames:
             raise HereaboutsError(f"{clip.recording.path}: shows nothing; it {fault}.")
         return frames, fault
 
-
-def _features(extract: Extractor, smalls: Iterable[Image]) -> Features:
-    found = [extract(small)[0] for small in smalls]
-    return Features(
-        np.array([one.cells for one in found], np.float16),
-        np.array([one.scene for one in found], np.float16),
-    )
+    def _features(self, backbone: Backbone, smalls: Iterable[Image]) -> Features:
+        found = [self._extract(backbone(small)) for small in smalls]
+        return Features(
+            np.array([one.cells for one in found], np.float16),
+            np.array([one.scene for one in found], np.float16),
+        )

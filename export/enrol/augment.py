@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image
-from hereabouts.models.places.view import View
+from hereabouts.models.vision.view import WorkingView
 
 _TILT_DEG = np.array([20, 10, 20])  # pitch, yaw, roll
 _ROAM_DEG = np.array([25, 50, 0])  # more, for a close view, which has room to move in the frame
@@ -16,7 +16,7 @@ _TABLE_STRIDE = 8
 
 
 class Augmenter:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: WorkingView) -> None:
         self._view = view
         coarse = (view.size[0] // _TABLE_STRIDE, view.size[1] // _TABLE_STRIDE)
         grid = cv2.resize(view.lens.grid(), coarse, interpolation=cv2.INTER_AREA)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from msgspec import structs
 
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs, losses
 from hereabouts.export.enrol.analyse import Analyser, Findings
@@ -32,11 +33,11 @@ from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.examples import gather_examples
 from hereabouts.export.objects.pack import head_parts
 from hereabouts.export.progress import on_all_cores
-from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, write_bundle
+from hereabouts.models.bundle import Bundle, Manifest, pack_arrays
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
-from hereabouts.models.places.features import Extractor
-from hereabouts.models.places.view import View
+from hereabouts.models.vision.backbone import Backbone
+from hereabouts.models.vision.view import WorkingView
 
 _DECOY = "-upside-down"  # after a clip's key
 _MOST_CHECK_FRAMES = 1000
@@ -70,7 +71,7 @@ def enrol(
     lens = stated_lens(clips, lens_file, fov_deg, camera)
     keys = fingerprints(clips)
     lens = _earlier_lens(home, earlier, lens, keys) or with_circle(lens, clips)
-    view = View(lens)
+    view = WorkingView(lens)
     network = backbone(find_weights(weights), view.size)
 
     footage = dict(zip(keys, clips, strict=True))
@@ -101,8 +102,8 @@ def enrol(
         rivals = find_rivals(len(places), trained.alike, landmarks)
         parts |= landmark_parts(manifest, clips, keys, rivals, home)
         if objects:
-            extract = Extractor(view, int8_network(network))
-            parts |= head_parts(objects, shots, [clip.recording for clip in clips], extract, home)
+            int8 = Backbone(view, int8_network(network))
+            parts |= head_parts(objects, shots, [clip.recording for clip in clips], int8, home)
         write_bundle(Bundle(manifest, parts), home / ENROLMENT)
         store.keep_only(footage)
 

@@ -14,12 +14,12 @@ import msgspec
 import numpy as np
 
 from hereabouts.device.files import reading
+from hereabouts.device.outputs import replacing
 from hereabouts.export.clips import Clip
 from hereabouts.export.enrol.analyse import RECIPE, VIEWS, Analysis
 from hereabouts.export.enrol.views import joined
 from hereabouts.models.arrays import Ints
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import replacing
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Features
 

@@ -13,7 +13,7 @@ from hereabouts.export.network.graph import pack_graph
 from hereabouts.export.network.quantise import int8_network
 from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import pack_arrays
-from hereabouts.models.places.head import Head
+from hereabouts.models.places.head import PlaceHead
 
 # Each is shared among the classes, down to a least number for one.
 _SAMPLE_VIEWS, _LEAST_SAMPLE = 900, 16
@@ -37,7 +37,7 @@ def train_places(
     samples = [sample_views(views, sample_count) for views in classes]
     embedding = fit_embedding(samples, cell_weights, without)
     graph = fit_head(classes, embedding)
-    head = Head(embedding, int8_network(graph))
+    head = PlaceHead(embedding, int8_network(graph))
     # Leave each class out in turn: to all the others, its views are those of a stranger.
     levels, gaps = [], []
     for index, sample in enumerate(samples):

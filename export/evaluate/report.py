@@ -12,6 +12,7 @@ import cv2
 import jinja2
 import numpy as np
 
+from hereabouts.device.outputs import SIGNATURE, write_outputs
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.frames import spread_frames
@@ -24,9 +25,9 @@ from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import SIGNATURE, write_outputs
-from hereabouts.models.places.reader import Reader
-from hereabouts.models.places.view import shrunk
+from hereabouts.models.places.stage import PlaceStage
+from hereabouts.models.vision.backbone import Backbone
+from hereabouts.models.vision.view import shrunk
 
 _MISTAKES_SHOWN = 8
 _VIEWS_COMPARED = 40  # of each clip
@@ -85,11 +86,13 @@ def write_report(
 
 class _Gallery:
     def __init__(self, bundle: Bundle, clips: Sequence[Clip]) -> None:
-        self._reader, self._lens, self._clips = Reader(bundle), bundle.manifest.lens, clips
+        self._backbone = Backbone.from_bundle(bundle)
+        self._places = PlaceStage(bundle, self._backbone)
+        self._lens, self._clips = bundle.manifest.lens, clips
         self._views: dict[str | None, list[tuple[Image, Floats]]] = {}
 
     def mistake(self, stretch: Stretch, image: Image) -> _Mistake:
-        small = shrunk(image, self._reader.view.size)
+        small = shrunk(image, self._backbone.view.size)
         nearest = (self._nearest(small, place) for place in (stretch.answer, stretch.label))
         return _Mistake(stretch, self._picture(small), *nearest)
 
@@ -100,7 +103,7 @@ class _Gallery:
                 for clip in self._clips
                 if clip.place == place
                 for frame in spread_frames(clip, self._lens, 3, _VIEWS_COMPARED)
-                for view in [shrunk(frame.image, self._reader.view.size)]
+                for view in [shrunk(frame.image, self._backbone.view.size)]
             ]
         cells = self._cells(small)
 
@@ -111,12 +114,12 @@ class _Gallery:
         return self._picture(min(views, key=distance)[0]) if views else None
 
     def _cells(self, small: Image) -> Floats:
-        return self._reader.head.embedding.descriptors(self._reader.extractor(small)[0])
+        return self._places.head.embedding.descriptors(self._places.extract(self._backbone(small)))
 
     def _picture(self, small: Image) -> str:
         """Show a frame as the network got it, but in its own shape."""
         width, height = self._lens.image_size
-        image = self._reader.view.exposed(small)
+        image = self._backbone.view.exposed(small)
         image = cv2.resize(image, (image.shape[1], round(image.shape[1] * height / width)))
         return _data_url("jpeg", cv2.imencode(".jpg", image)[1].tobytes())
 

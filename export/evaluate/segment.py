@@ -7,39 +7,43 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
+from hereabouts.device.outputs import check_outputs, writing_output
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.kinds import is_album, listing, recordings_in
 from hereabouts.device.sources.recording import Photos, Recording, open_recording
-from hereabouts.export.evaluate.viterbi import Viterbi
 from hereabouts.export.labels import Segment, segments_of, tables_beside, write_labels
 from hereabouts.export.progress import on_all_cores, progress
 from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, writing_output
 from hereabouts.models.names import name_key
 from hereabouts.models.places.hmm import FORGET_AFTER_S
-from hereabouts.models.places.reader import LOOK_EVERY_S, Reader
-from hereabouts.models.threads import one_blas_thread
+from hereabouts.models.places.viterbi import Viterbi
+from hereabouts.models.recogniser import Recogniser
 
+_MOST_FPS = 10
 PHOTO_LASTS_S = 300.0  # after this with no next photo, the camera is taken to be off
 
 
 def open_for(bundle: Bundle, path: Path | str) -> Recording:
     """Open a recording, refusing one that shows another view than the bundle's."""
     recording = open_recording(path)
-    bundle.manifest.check_view(recording.size, recording.note, path, "the bundle")
+    source = SourceFormat(str(path), recording.size, recording.note)
+    bundle.manifest.check_source(source, "the bundle")
     return recording
 
 
-def checked_frames(bundle: Bundle, recording: Recording, fps: float) -> Iterator[Frame]:
-    """Yield frames behind a progress bar, naming any that does not fit the bundle's lens."""
+def scheduled_frames(recogniser: Recogniser, recording: Recording, fps: float) -> Iterator[Frame]:
+    """Yield the frames that a recogniser wants, behind a progress bar, naming any misfit."""
     total = min(recording.frame_count, math.ceil(recording.duration_s * fps))
-    fitting = bundle.manifest.lens.image_size
-    for frame in progress(recording.frames(fps), recording.path.name, "frame", total=total):
-        if frame.size != fitting:
-            bundle.manifest.lens.check_fits(frame.size, recording.where(frame.t))
-            fitting = frame.size
-        yield frame
+    for t, pixels in progress(recording.pending(fps), recording.path.name, "frame", total=total):
+        if recogniser.schedule.wants(t):
+            frame = Frame(t, pixels())
+            if frame.size != recording.size:  # photos can differ
+                recogniser.manifest.lens.check_fits(frame.size, recording.where(t))
+            yield frame
 
 
 def segment_files(
@@ -92,14 +96,16 @@ def _tables(names: Sequence[str], output: Path) -> list[Path]:
 
 def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
     """Return segments that cover the recording; `place` is None where nothing could be seen."""
-    reader = Reader(bundle)
+    manifest = structs.replace(bundle.manifest, objects=(), counts_people=False)
+    recogniser = Recogniser(Bundle(manifest, bundle.parts))
+    states = recogniser.places.states
     lasts_s = PHOTO_LASTS_S if isinstance(recording, Photos) else FORGET_AFTER_S
     changes: list[tuple[float, str | None]] = []
-    run = Viterbi(len(reader.states))
+    run = Viterbi(len(states))
     blind_s: float | None = None  # since when
 
     def finish() -> None:
-        changes.extend((start_s, reader.states[state]) for start_s, state in run.path())
+        changes.extend((start_s, states[state]) for start_s, state in run.path())
 
     def cut_if_unseen(t: float) -> None:
         nonlocal run
@@ -107,11 +113,11 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
         if math.isfinite(run.last_s) and t > end_s and t - run.last_s > FORGET_AFTER_S:
             finish()
             changes.append((min(end_s, run.last_s + lasts_s), None))
-            run = Viterbi(len(reader.states))
+            run = Viterbi(len(states))
 
-    for frame in checked_frames(bundle, recording, 1 / LOOK_EVERY_S):
-        with one_blas_thread():
-            evidence = reader.read(frame.t, frame.image)
+    for frame in scheduled_frames(recogniser, recording, _MOST_FPS):
+        recogniser.see(frame.t, frame.image)
+        evidence = recogniser.state.estimate.evidence
         cut_if_unseen(frame.t)
         if evidence is not None:
             run.update(frame.t, evidence)

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
+from hereabouts.device.outputs import SIGNATURE, write_outputs
 from hereabouts.export.labels import Segment, clock
 from hereabouts.models.events import ELSEWHERE
-from hereabouts.models.files import SIGNATURE, write_outputs
 
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _UNNAMED = {ELSEWHERE: "#b9bec4", None: "#ffffff"}

@@ -13,7 +13,10 @@ from hereabouts.export.landmarks.views import Shot, fit_landmarks, follow, mutua
 from hereabouts.models.arrays import Bools, Floats, Image, Ints
 from hereabouts.models.landmarks.atlas import MAX_LANDMARKS, Eye, FramePoints
 from hereabouts.models.landmarks.geometry import verify
-from hereabouts.models.landmarks.pictures import (
+from hereabouts.models.lens import Lens
+from hereabouts.models.objects.boxes import around, centres, midpoints, overlaps, sizes, through
+from hereabouts.models.people import people_among
+from hereabouts.models.people.pictures import (
     CLOSE_UP,
     POINTS,
     Pictures,
@@ -21,9 +24,6 @@ from hereabouts.models.landmarks.pictures import (
     fixed_in_place,
     within,
 )
-from hereabouts.models.lens import Lens
-from hereabouts.models.objects.boxes import around, centres, midpoints, overlaps, sizes, through
-from hereabouts.models.people import people_among
 
 FindPeople = Callable[[Image], tuple[Floats, Floats]]  # a frame's person boxes and scores
 

@@ -14,6 +14,7 @@ from hereabouts.export.mark.edits import Edit, put_label, put_mark, rest_of, spa
 from hereabouts.export.mark.history import History, Step
 from hereabouts.export.objects.carry import Carrier
 from hereabouts.export.objects.folders import walk
+from hereabouts.export.objects.frame_cache import FrameCache, cache_frames
 from hereabouts.export.objects.marks import (
     COLUMNS,
     MIN_SIDE_PX,
@@ -22,7 +23,6 @@ from hereabouts.export.objects.marks import (
     marks_in,
     read_marks,
 )
-from hereabouts.export.objects.reel import Reel, load_reel
 from hereabouts.export.tables import Table
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
@@ -54,17 +54,17 @@ class Editor:
 
     def view(self, clip: str) -> dict[str, Any]:
         """Return a clip's frames, marks, carried boxes and labelled stretches."""
-        reel, carrier, duration_s = self._open(clip)
+        cache, carrier, duration_s = self._open(clip)
         everywhere, table = read_marks(self._folder), self._labels_file(clip)
         stretches = read_labels(table) if table and table.exists() else []
         marks = [mark for mark in everywhere if mark.clip == clip]
         return {
-            "times": reel.times.tolist(),
-            "sizes": reel.sizes,
+            "times": cache.times.tolist(),
+            "sizes": cache.sizes,
             "duration": duration_s,
             "names": list(dict.fromkeys(mark.name for mark in everywhere)),
             "marks": [
-                {"index": reel.index_at(m.t), "t": m.t, "name": m.name, "box": m.box}
+                {"index": cache.index_at(m.t), "t": m.t, "name": m.name, "box": m.box}
                 for m in sorted(marks, key=lambda mark: mark.t)
             ],
             "boxes": {
@@ -80,21 +80,21 @@ class Editor:
         }
 
     def add_mark(self, edit: Edit) -> None:
-        reel, _, duration_s = self._open(edit.clip)
+        cache, _, duration_s = self._open(edit.clip)
         path = marks_file(self._folder)
         table = Table.read_or_start(path, COLUMNS)
         marks = marks_in(self._folder, table.rows)
         name = clean_name(edit.name, edit.clip)
         name = spelled_as(name, list(dict.fromkeys(mark.name for mark, _ in marks))) or name
-        new, index = Mark(edit.clip, edit.t, name, edit.box, edit.clip), reel.index_at(edit.t)
+        new, index = Mark(edit.clip, edit.t, name, edit.box, edit.clip), cache.index_at(edit.t)
         new.check_time(duration_s)
-        new.check_box(reel.sizes[index])
+        new.check_box(cache.sizes[index])
         if new.box and min(new.box[2:]) < MIN_SIDE_PX:
             raise HereaboutsError("That box is too small. Drag a larger one.")
         rivals = [
             (old, row)
             for old, row in marks
-            if (old.clip, old.name) == (new.clip, name) and reel.index_at(old.t) == index
+            if (old.clip, old.name) == (new.clip, name) and cache.index_at(old.t) == index
         ]
         put_mark(table, new, rivals, edit.answer)
         self._save(f"marking {_in_words(new)}", edit, path, table)
@@ -140,13 +140,13 @@ class Editor:
         content = None if table.reread().is_bare and not path.is_symlink() else table.content()
         self.history.save(Step(what, edit.clip, edit.t), path, content)
 
-    def _load(self, clip: str) -> tuple[Reel, Carrier, float]:
+    def _load(self, clip: str) -> tuple[FrameCache, Carrier, float]:
         if clip not in self._clips:
             raise HereaboutsError(f"{clip}: is not one of the clips. Start `mark` again.")
         recording = open_recording(self._folder / clip)
         marks = [mark for mark in read_marks(self._folder) if mark.clip == clip]
-        reel = load_reel(recording, marks, whole=True)
-        return reel, Carrier(reel), recording.duration_s
+        cache = cache_frames(recording, marks, whole=True)
+        return cache, Carrier(cache), recording.duration_s
 
     def _labels_file(self, clip: str) -> Path | None:
         """Return the table that a clip has or would get, unless nothing would read it."""

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from hereabouts.device.files import reading
+from hereabouts.device.outputs import check_outputs, replacing, unwritable
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, replacing, unwritable
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hereabouts.export.network.graph import IMAGE, Graph
 from hereabouts.export.network.mobilenet import mobilenet
 from hereabouts.export.network.quantise import calibrated
 from hereabouts.models.arrays import Image, Size
-from hereabouts.models.places.features import MAPS
+from hereabouts.models.vision.backbone import MAPS
 
 
 def backbone(weights_file: Path, size: Size) -> Graph:

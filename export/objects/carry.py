@@ -9,8 +9,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from hereabouts.export.objects.frame_cache import REACH_S, FrameCache
 from hereabouts.export.objects.marks import Mark
-from hereabouts.export.objects.reel import REACH_S, Reel
 from hereabouts.models.arrays import Floats, Image
 from hereabouts.models.events import Box
 from hereabouts.models.objects.boxes import areas, around, centres, from_corner, sizes
@@ -35,25 +35,25 @@ class Carried:
 class Carrier:
     """Remembers each mark's path, so that adding a mark follows only it and its neighbours."""
 
-    def __init__(self, reel: Reel) -> None:
-        self._reel = reel
-        self._image = lru_cache(256)(lambda index: reel.image(index, _LONG_SIDE_PX))
+    def __init__(self, cached: FrameCache) -> None:
+        self._cache = cached
+        self._image = lru_cache(256)(lambda index: cached.image(index, _LONG_SIDE_PX))
         self._path = cache(lambda box, frames: dict(self._follow(box, frames)))
 
     def carry(self, marks: Sequence[Mark]) -> dict[int, list[Carried]]:
         """Return the boxes in each frame. A mark's path ends at the next mark of its name."""
-        reel = self._reel
+        cached = self._cache
         marked = defaultdict(set)
         for mark in marks:
-            marked[mark.name].add(reel.index_at(mark.t))
+            marked[mark.name].add(cached.index_at(mark.t))
         offers: dict[tuple[int, str], list[tuple[int, Carried]]] = defaultdict(list)
         for mark in (mark for mark in marks if mark.box):
-            start = reel.index_at(mark.t)
+            start = cached.index_at(mark.t)
             before = max((i for i in marked[mark.name] if i < start), default=-1)
-            after = min((i for i in marked[mark.name] if i > start), default=len(reel.times))
+            after = min((i for i in marked[mark.name] if i > start), default=len(cached.times))
             backwards = self._path(mark.box, range(start, before, -1))
             for index, box in (backwards | self._path(mark.box, range(start, after))).items():
-                away_s = float(abs(reel.times[index] - reel.times[start]))
+                away_s = float(abs(cached.times[index] - cached.times[start]))
                 offers[index, mark.name].append((start, Carried(mark.name, box, away_s)))
         found: dict[int, list[Carried]] = defaultdict(list)
         for (index, _), offered in sorted(offers.items()):
@@ -64,8 +64,8 @@ class Carrier:
 
     def _follow(self, marked_box: Box, frames: range) -> Iterator[tuple[int, Floats]]:
         """Yield a box in the first of the frames, where it was marked, and on until it is lost."""
-        times, start = self._reel.times, frames[0]
-        source = np.tile(self._reel.sizes[start], 2)
+        times, start = self._cache.times, frames[0]
+        source = np.tile(self._cache.sizes[start], 2)
         yield start, from_corner(marked_box).clip(0, source)
         scale = np.tile(self._image(start).shape[1::-1], 2) / source
         box = from_corner(marked_box) * scale

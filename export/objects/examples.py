@@ -13,8 +13,8 @@ from hereabouts.device.sources.photos import read_photo
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.export.objects.carry import Carrier
 from hereabouts.export.objects.datasets import read_labelled_photos
+from hereabouts.export.objects.frame_cache import cache_frames
 from hereabouts.export.objects.marks import Mark, marks_file, read_marks
-from hereabouts.export.objects.reel import load_reel
 from hereabouts.export.objects.stills import capped, to_jpeg
 from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Image
@@ -90,16 +90,16 @@ def gather_examples(folder: Path) -> tuple[list[str], list[Shot]]:
 
 def _marked_shots(recording: Recording, marks: Sequence[Mark], most_more: int) -> Iterator[Shot]:
     """Yield the marked frames and some more, most of them ones that a mark was carried to."""
-    reel = load_reel(recording, marks)
-    carried, marked = Carrier(reel).carry(marks), defaultdict(set)
+    cached = cache_frames(recording, marks)
+    carried, marked = Carrier(cached).carry(marks), defaultdict(set)
     for mark in marks:
-        marked[reel.index_at(mark.t)].add(mark.name)
-    more = [i for i in range(len(reel.times)) if i % (2 if i in carried else 4) == 0]
+        marked[cached.index_at(mark.t)].add(mark.name)
+    more = [i for i in range(len(cached.times)) if i % (2 if i in carried else 4) == 0]
     for index in sorted({*marked, *spread(more, most_more)}):
-        found, (width, _) = carried.get(index, []), reel.sizes[index]
+        found, (width, _) = carried.get(index, []), cached.sizes[index]
         examples = [Example(c.name, c.box, 1 / (1 + 2 * c.away_s)) for c in found]
         settled = marked.get(index, set()) | {c.name for c in found}
-        yield Shot.of(reel.image(index, _LONG_SIDE_PX), width, examples, settled)
+        yield Shot.of(cached.image(index, _LONG_SIDE_PX), width, examples, settled)
 
 
 def scenery(recordings: Sequence[Recording]) -> Iterator[Shot]:

@@ -1,6 +1,5 @@
 """Train the object head in rounds, each on new pictures and on the last head's mistakes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from hereabouts.export.progress import progress
 from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.objects.head import (
     CHANNELS,
+    HEAD_MAPS,
     CellHead,
     ObjectHead,
     cell_centres,
@@ -19,8 +19,7 @@ from hereabouts.models.objects.head import (
     encode_edges,
 )
 from hereabouts.models.objects.likeness import Likeness, pooled
-from hereabouts.models.objects.watcher import head_maps
-from hereabouts.models.places.features import Extractor
+from hereabouts.models.vision.backbone import Backbone
 
 RECIPE = 7  # raise it whenever the same shots would give another head
 _BASE_PICTURES, _PICTURES_PER_OBJECT, _MOST_PICTURES = 2400, 100, 6000
@@ -31,21 +30,21 @@ _MOST_CELLS = 2 * _RANDOM_CELLS + _OBJECT_CELLS * _MOST_OBJECTS
 _WHITENING_CELLS = 8
 
 
-def learn_head(names: Sequence[str], shots: Sequence[Shot], extract: Extractor) -> ObjectHead:
-    rng, network, view = np.random.default_rng(0), extract.network, extract.view
-    collager = Collager(names, shots, view.size, rng)
+def learn_head(names: Sequence[str], shots: Sequence[Shot], backbone: Backbone) -> ObjectHead:
+    rng = np.random.default_rng(0)
+    collager = Collager(names, shots, backbone.view.size, rng)
     pictures = min(_BASE_PICTURES + _PICTURES_PER_OBJECT * len(names), _MOST_PICTURES)
     units = int(np.clip(16 * round(len(names) ** 0.5), 32, 128))
     steps_after = {round(share * pictures): pictures // 4 for share in _REFITS}
     steps_after[pictures] = pictures
-    ends = head_maps(network, defaultdict(lambda: np.array([0, 255], np.uint8)))
+    ends = [backbone.network.decode(name, np.array([0, 255], np.uint8)) for name in HEAD_MAPS]
     lowest, highest = np.repeat(ends, CHANNELS, axis=0).T  # of each channel
     cells, head = Cells(pictures * _MOST_CELLS, lowest, highest, len(names)), None
     anywhere = []
     grids: list[list[Floats]] = [[] for _ in names]
     for number in progress(range(1, pictures + 1), "Learning objects", "picture"):
         collage = collager.make()
-        maps = head_maps(network, extract.maps(view.exposed(collage.image)))
+        maps = [*map(backbone(collage.image).map, HEAD_MAPS)]
         _keep_cells(cells, collage, maps, _choose_cells(collage.answers, maps, head, rng))
         anywhere.append(rng.choice(np.concatenate(maps[1]), _WHITENING_CELLS))
         for kind, box in collage.placed:

@@ -15,15 +15,15 @@ from hereabouts.export.objects.examples import Shot, scenery
 from hereabouts.export.objects.learn import RECIPE, learn_head
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.objects.detector import Pixels
-from hereabouts.models.objects.predictor import Predictor, shipped_predictor
-from hereabouts.models.objects.watcher import (
+from hereabouts.models.objects.general import Pixels
+from hereabouts.models.objects.parts import (
     DETECTOR_MODEL,
     DETECTOR_SPEC,
     HEAD,
     PREDICTOR,
 )
-from hereabouts.models.places.features import Extractor
+from hereabouts.models.objects.predictor import Predictor, shipped_predictor
+from hereabouts.models.vision.backbone import Backbone
 
 _LEARNED_FROM = "objects.sha256"
 
@@ -41,12 +41,12 @@ def head_parts(
     names: Sequence[str],
     shots: Sequence[Shot],
     recordings: Sequence[Recording],
-    extract: Extractor,
+    backbone: Backbone,
     home: Path,
 ) -> dict[str, bytes]:
     """Learn the head, unless the home already has one from these very frames and marks."""
     shots = [*shots, *scenery(recordings)]
-    digest = hashlib.sha256(msgspec.json.encode([RECIPE, names, extract.view.lens]))
+    digest = hashlib.sha256(msgspec.json.encode([RECIPE, names, backbone.view.lens]))
     for shot in shots:
         boxes = [(e.name, e.box.tolist(), e.weight) for e in shot.examples]
         digest.update(shot.jpeg + msgspec.json.encode([boxes, sorted(shot.settled)]))
@@ -55,11 +55,11 @@ def head_parts(
         earlier = read_home(home)
         if earlier.part(_LEARNED_FROM) == key:
             return {HEAD: earlier.part(HEAD), _LEARNED_FROM: key}
-    return {HEAD: learn_head(names, shots, extract).to_bytes(), _LEARNED_FROM: key}
+    return {HEAD: learn_head(names, shots, backbone).to_bytes(), _LEARNED_FROM: key}
 
 
 def with_objects(bundle: Bundle, detector: DetectorChoice | None, predictor: Path | None) -> Bundle:
-    """Add the predictor, and put any general detector in the head's place."""
+    """Add the predictor, and any general detector beside the marked objects."""
     manifest = bundle.manifest
     parts = {name: part for name, part in bundle.parts.items() if name != _LEARNED_FROM}
     if detector:
@@ -73,8 +73,8 @@ def with_objects(bundle: Bundle, detector: DetectorChoice | None, predictor: Pat
         chosen = {"every_s": detector.every_s, "min_score": detector.min_score}
         spec = msgspec.structs.replace(spec, **{k: v for k, v in chosen.items() if v is not None})
         parts[DETECTOR_SPEC] = msgspec.json.encode(spec)
-        parts.pop(HEAD, None)
-        manifest = msgspec.structs.replace(manifest, objects=spec.names)
+        names = tuple(dict.fromkeys((*manifest.objects, *spec.names)))
+        manifest = msgspec.structs.replace(manifest, objects=names)
     if manifest.objects:
         parts[PREDICTOR] = _read_predictor(predictor) if predictor else shipped_predictor()
     elif predictor:

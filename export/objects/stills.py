@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hereabouts.models.arrays import Image
-from hereabouts.models.places.view import shrunk
+from hereabouts.models.vision.view import shrunk
 
 _QUALITY = 90
 

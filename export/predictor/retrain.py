@@ -3,11 +3,11 @@
 import logging
 from pathlib import Path
 
+from hereabouts.device.outputs import check_outputs, write_outputs
 from hereabouts.export.predictor.samples import cut_samples
 from hereabouts.export.predictor.tracks import read_tracks
 from hereabouts.export.predictor.training import fit_predictor, prepare
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.files import check_outputs, write_outputs
 from hereabouts.models.lens import Lens
 
 MIN_USES = 20

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from hereabouts.export.predictor.tracks import FlaggedTrack
 from hereabouts.models.arrays import Bools, Floats, Ints
+from hereabouts.models.objects.angles import histories_at, resample
 from hereabouts.models.objects.boxes import around, centres, sizes
 from hereabouts.models.objects.descriptor import describe
-from hereabouts.models.objects.views import histories_at, resample
 
 HORIZON_S = 5.0
 # What a live tracker on another wearer does to boxes.
@@ -72,8 +72,8 @@ def _cut_track(
     t = track.times[rows]
     moments = t + np.array([[-1], [0], [1]])
     before, now, after = resample(track.times, track.active[:, None] * 1.0, moments)[..., 0]
-    views = track.views if rough is None else _roughen(track.views, rough)
-    history = histories_at(track.times, views, t).astype(np.float32)
+    angles = track.angles if rough is None else _roughen(track.angles, rough)
+    history = histories_at(track.times, angles, t).astype(np.float32)
     if rough is not None:
         history[:, 2:][rough.random(history[:, 2:, 0].shape) < _DROPOUT] = np.nan
     passive = (before == 0) & (now == 0)
@@ -93,7 +93,7 @@ def _cut_track(
     )
 
 
-def _roughen(views: Floats, rng: np.random.Generator) -> Floats:
-    boxes, (shift, stretch) = views[:, :4], rng.normal(0, _JITTER, (2, len(views), 2))
+def _roughen(angles: Floats, rng: np.random.Generator) -> Floats:
+    boxes, (shift, stretch) = angles[:, :4], rng.normal(0, _JITTER, (2, len(angles), 2))
     middles = centres(boxes) + shift * sizes(boxes) + (0, rng.normal(0, _TILT_RAD))
-    return np.concatenate([around(middles, sizes(boxes) * np.exp(stretch)), views[:, 4:]], axis=1)
+    return np.concatenate([around(middles, sizes(boxes) * np.exp(stretch)), angles[:, 4:]], axis=1)

@@ -14,8 +14,8 @@ from hereabouts.models.arrays import Bools, Floats
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import name_key
+from hereabouts.models.objects.angles import angles_of
 from hereabouts.models.objects.boxes import from_corner
-from hereabouts.models.objects.views import views_of
 
 COLUMNS = ("time", "track", "object", "x", "y", "width", "height", "active")
 # ADL comes with no calibration. Its chest-worn GoPro is taken to be this ideal fisheye.
@@ -30,7 +30,7 @@ _FLAGS |= dict.fromkeys(("0", "0.0", "false", "no"), False)
 class FlaggedTrack:
     name: str
     times: Floats  # (M,), rising
-    views: Floats  # (M, 6)
+    angles: Floats  # (M, 6)
     active: Bools  # (M,): the wearer is using it
 
 
@@ -65,11 +65,11 @@ def _read_adl(path: Path) -> list[FlaggedTrack]:
             f"{path}: is not ADL's rows of `track x1 y1 x2 y2 frame active label`. Copy it again."
         ) from None
     names = np.array([re.sub("^(active|passive)_", "", x).replace("/", "_") for x in cells[:, 7]])
-    times, views = frames[:, 0] / _ADL_FPS, views_of(boxes, ADL_LENS)
+    times, angles = frames[:, 0] / _ADL_FPS, angles_of(boxes, ADL_LENS)
     # The rows are in track order.
     ends = (np.diff(track) != 0) | (names[1:] != names[:-1]) | (np.diff(times) <= 0)
     return [
-        FlaggedTrack(names[own[0]], times[own], views[own], active[own, 0] > 0)
+        FlaggedTrack(names[own[0]], times[own], angles[own], active[own, 0] > 0)
         for own in np.split(np.arange(len(names)), np.flatnonzero(ends) + 1)
     ]
 
@@ -93,6 +93,6 @@ def _read_table(path: Path, lens: Lens) -> list[FlaggedTrack]:
     tracks = []
     for (name, _), track in found.items():
         rows = np.array(sorted(track.values()))
-        views = views_of(from_corner(rows[:, 1:5]), lens)
-        tracks.append(FlaggedTrack(name, rows[:, 0], views, rows[:, 5] > 0))
+        angles = angles_of(from_corner(rows[:, 1:5]), lens)
+        tracks.append(FlaggedTrack(name, rows[:, 0], angles, rows[:, 5] > 0))
     return tracks

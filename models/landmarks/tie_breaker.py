@@ -10,7 +10,6 @@ from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.descriptors import Descriptors
 from hereabouts.models.landmarks.stored import Arrays
-from hereabouts.models.places.rejection import NATS_PER_S
 
 LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each place N
 
@@ -21,11 +20,11 @@ _POINTS, _MOST_RIVALS = 100, 3  # in one check
 _WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
 _FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
-# How far a place's evidence lies below the best state's.
-_TORN, _RULED_OUT = 0.08 * NATS_PER_S, 0.11 * NATS_PER_S
+# How far a place's evidence lies below the best state's, in nats a second.
+_TORN, _RULED_OUT = 20.0, 27.5
 # The head takes a view that fits two places equally for a sign of `elsewhere`; a verdict
 # makes up for that, but not for the fall in familiarity on leaving.
-_OVER_RIVALS, _OVER_ELSEWHERE = 0.025 * NATS_PER_S, 0.03 * NATS_PER_S
+_OVER_RIVALS, _OVER_ELSEWHERE = 6.25, 7.5
 
 
 def arrays_of(place: int, arrays: Arrays) -> dict[str, Floats]:

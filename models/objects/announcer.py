@@ -10,6 +10,7 @@ import numpy as np
 from hereabouts.models.arrays import Floats, Image, Ints
 from hereabouts.models.events import NextObjectEvent
 from hereabouts.models.lens import Lens
+from hereabouts.models.objects.angles import LAGS, MAX_STEP_S, angles_of, histories_at
 from hereabouts.models.objects.approach import (
     GROWTH,
     GROWTH_S,
@@ -23,7 +24,6 @@ from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.looming import growth_between
 from hereabouts.models.objects.predictor import Predictor
 from hereabouts.models.objects.tracker import MAX_TRACKS, Track, boxes_of
-from hereabouts.models.objects.views import LAGS, MAX_STEP_S, histories_at, views_of
 
 _REVIEW_S = 0.19  # five times a second, whatever the frame rate above that
 _SURE_FOR_S = 1.5  # the detector's score is averaged over this long
@@ -43,12 +43,12 @@ class _Thing:
 
     def __init__(self, kind: int) -> None:
         self.kind = kind
-        self.past = np.empty((0, 7))  # rows of a time and a view
+        self.past = np.empty((0, 7))  # rows of a time and its angles
         self.recent: deque[_Look] = deque()
 
-    def add(self, t: float, track: Track, view: Floats, sketch: Image) -> None:
+    def add(self, t: float, track: Track, angles: Floats, sketch: Image) -> None:
         kept = self.past[self.past[:, 0].searchsorted(t - _KEPT_S) :]
-        self.past = np.concatenate([kept, [[t, *view.tolist()]]])
+        self.past = np.concatenate([kept, [[t, *angles.tolist()]]])
         left, top, right, bottom = track.box.tolist()
         self.recent.append(_Look(t, track.score, (right - left, bottom - top), track.box, sketch))
         while t - self.recent[0].t > GROWTH_S:
@@ -77,10 +77,10 @@ class _Thing:
 
 class Announcer:
     def __init__(
-        self, lens: Lens, names: Sequence[str], predictor: Predictor, sure_score: float
+        self, lens: Lens, names: Sequence[str], predictor: Predictor, sure_scores: Sequence[float]
     ) -> None:
         self._lens, self._names, self._predictor = lens, names, predictor
-        self._sure_score = sure_score
+        self._sure_scores = sure_scores  # by kind, as the names are
         self._in_view: dict[int, _Thing] = {}  # by the number of their track
         self._out_of_view: dict[int, _Thing] = {}  # likewise, the longest gone first
         self._reviewed_s = -np.inf
@@ -104,10 +104,10 @@ class Announcer:
             return []
         self._reviewed_s = t
         self._poses = [(s, pose) for s, pose in self._poses if t - s < LAGS] + [(t, self._pose)]
-        things, views = self._follow(tracks), views_of(boxes_of(tracks), self._lens)
-        for thing, track, view in zip(things, tracks, views, strict=True):
-            thing.add(t, track, view, sketch)
-        self._release_latches(t, np.array([track.kind for track in tracks]), views)
+        things, angles = self._follow(tracks), angles_of(boxes_of(tracks), self._lens)
+        for thing, track, own in zip(things, tracks, angles, strict=True):
+            thing.add(t, track, own, sketch)
+        self._release_latches(t, np.array([track.kind for track in tracks]), angles)
         return self._announce(t, things)
 
     def scores(self) -> dict[int, float]:
@@ -129,9 +129,9 @@ class Announcer:
         self._out_of_view = dict(list(known.items())[-MAX_TRACKS:])
         return list(self._in_view.values())
 
-    def _release_latches(self, t: float, kinds: Ints, views: Floats) -> None:
+    def _release_latches(self, t: float, kinds: Ints, angles: Floats) -> None:
         for kind in self._latches.keys() & kinds.tolist():
-            if not self._latches[kind].holds(t, views[kinds == kind]):
+            if not self._latches[kind].holds(t, angles[kinds == kind]):
                 del self._latches[kind]
                 # To the predictor, a thing that was lately near is still in use.
                 for thing in (self._in_view | self._out_of_view).values():
@@ -141,7 +141,10 @@ class Announcer:
     def _announce(self, t: float, things: list[_Thing]) -> list[NextObjectEvent]:
         """Apply the tests of an approach, from the cheapest to the dearest."""
         passed = np.array(
-            [x.kind not in self._latches and x.may_be_nearing(self._sure_score) for x in things]
+            [
+                x.kind not in self._latches and x.may_be_nearing(self._sure_scores[x.kind])
+                for x in things
+            ]
         )
         if not passed.any():
             return []

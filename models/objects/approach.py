@@ -103,11 +103,11 @@ class Latch:
     _near_s: float = 0.0
     _largest_rad: float = 0.0
 
-    def holds(self, t: float, views: Floats) -> bool:
-        """Take the (N, 6) views of all objects of the name, at each moment that has any."""
-        size = float(sizes(views[:, :4]).max())
+    def holds(self, t: float, angles: Floats) -> bool:
+        """Take the (N, 6) angles of all objects of the name, at each moment that has any."""
+        size = float(sizes(angles[:, :4]).max())
         self._largest_rad = max(self._largest_rad, size)
-        if size > _RETREAT * self._largest_rad or not views[:, 4:].all():
+        if size > _RETREAT * self._largest_rad or not angles[:, 4:].all():
             self._near_s = t
         stayed = t - self.seen_s < _LEFT_S and t - self._near_s < _RETREAT_S
         self.seen_s = t

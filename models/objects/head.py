@@ -1,4 +1,4 @@
-"""Find marked objects in the feature maps that the place head has already paid for.
+"""Find marked objects in the feature maps that places have already paid for.
 
 Each cell of the finest map, with what the coarser maps say at that spot, passes through one hidden
 layer. It gives a score for each object and the distances to the edges of the object it lies in.
@@ -14,12 +14,14 @@ import numpy as np
 from hereabouts.models.arrays import Bools, Floats, Ints, Size
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.objects.boxes import Detections, centres, sizes
+from hereabouts.models.objects.detector import Role
 from hereabouts.models.objects.likeness import GRID_CELLS, Likeness, pooled
 from hereabouts.models.objects.odds import sigmoid
-from hereabouts.models.objects.tracker import MAX_TRACKS
+from hereabouts.models.objects.tracker import MAX_TRACKS, MIN_SCORE
+from hereabouts.models.vision.backbone import DEEP, FINE, MIDDLE, FrameFeatures
 
 STRIDE_PX = 8
-CHANNELS = (64, 96, 128)  # of the maps, finest first
+HEAD_MAPS, CHANNELS = (FINE, MIDDLE, DEEP), (64, 96, 128)
 CORE = 0.6  # the share of a box's inscribed ellipse whose cells should fire
 _LEAST_REACH_PX = 0.92 * STRIDE_PX  # half the least side at which every core holds a cell
 _EDGE_OUTPUTS = (0.3, 6)  # from about 2 pixels to more than any frame
@@ -175,3 +177,19 @@ class ObjectHead:
         head = cls(CellHead(*arrays[:4]), Likeness(*arrays[4:]))
         head.find([np.zeros((8 >> n, 8 >> n, c), np.float32) for n, c in enumerate(CHANNELS)])
         return head
+
+
+class MarkedDetector:
+    every_s, min_score, slow = 0.0, MIN_SCORE, False
+
+    def __init__(self, names: tuple[str, ...], head: ObjectHead) -> None:
+        self.names, self._head = names, head
+        self.roles: tuple[Role, ...] = tuple("object" for _ in names)
+        self._last: tuple[object, Detections] | None = None  # maps, and what they showed
+
+    def find(self, features: FrameFeatures) -> Detections:
+        if self._last is None or self._last[0] is not features.encoded:
+            self._last = features.encoded, self._head.find([*map(features.map, HEAD_MAPS)])
+        found = self._last[1]
+        scale = np.divide(features.frame.shape[1::-1] * 2, features.small.shape[1::-1] * 2)
+        return Detections(found.boxes * scale, found.scores, found.kinds)

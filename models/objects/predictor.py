@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.names import name_key
+from hereabouts.models.objects.angles import LAGS
 from hereabouts.models.objects.descriptor import describe
 from hereabouts.models.objects.odds import sigmoid
-from hereabouts.models.objects.views import LAGS
 
 VERSION = 1
 HABIT_COLUMNS = [1, 3, 4, 5]  # of the descriptor: a box's top, bottom, log width and log height

@@ -6,13 +6,15 @@ a track ends only when the detector looks and misses it, so skipped frames cost 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
 from hereabouts.models.arrays import Floats
 from hereabouts.models.lens import Lens
-from hereabouts.models.objects.boxes import Detections, overlaps, turned
+from hereabouts.models.objects.boxes import Detections, overlaps, sizes, turned
 
 MAX_TRACKS = 64
 MIN_SCORE = 0.7  # of the marked objects' head
@@ -46,6 +48,11 @@ class Track:
     # Variance of position, its covariance with speed, and variance of speed.
     _spread: tuple[float, float, float] = (_DETECTION_VAR, 0.0, _FIRST_SPEED_VAR)
 
+    @property
+    def growth_per_s(self) -> float:
+        """How fast the slower of its sides is growing, as a share of that side."""
+        return float((sizes(self.velocity) / np.maximum(sizes(self.box), 1)).min())
+
     def predict(self, elapsed_s: float) -> None:
         fade = math.exp(-elapsed_s / _COAST_S)
         moved_s = _COAST_S * (1 - fade)
@@ -78,11 +85,13 @@ class Track:
 class Tracker:
     """Call `advance` for every frame, then `update` if the frame was searched."""
 
-    def __init__(self, lens: Lens, min_score: float = MIN_SCORE) -> None:
-        self._lens, self._min_score = lens, min_score
+    def __init__(
+        self, lens: Lens, min_score: float = MIN_SCORE, numbers: Iterator[int] | None = None
+    ) -> None:
+        """Trackers that share `numbers` never give two tracks the same one."""
+        self._lens, self._min_score, self._numbers = lens, min_score, numbers or count(1)
         self.sure_score = (1 + 2 * min_score) / 3  # a first sighting this strong needs no second
         self._t = 0.0
-        self._started = 0
         self._looked_s = -math.inf
         self.tracks: list[Track] = []
 
@@ -125,10 +134,9 @@ class Tracker:
         ]
         for index, score in enumerate(scores):
             if index not in pairs.values() and len(self.tracks) < MAX_TRACKS:
-                self._started += 1
                 kind, box = int(found.kinds[index]), found.boxes[index]
                 sure = slow or score >= self.sure_score
-                self.tracks.append(Track(self._started, kind, box, score, sure, self._t))
+                self.tracks.append(Track(next(self._numbers), kind, box, score, sure, self._t))
 
     def _pair(self, found: Detections, lost_bearings: bool) -> dict[int, int]:
         """Return the index of the detection that continues each track."""

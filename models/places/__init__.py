@@ -1,1 +1,1 @@
-"""From a frame to a place: features, the head, rejection and the HMM."""
+"""From a frame's features to a place. `stage.py` joins the head, rejection and the HMM."""

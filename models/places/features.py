@@ -5,15 +5,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.features.histograms import CellHistograms
-from hereabouts.models.network import Network
-from hereabouts.models.places.view import CELL_PX, View, eighth
-
-# The network's outputs, at strides 8, 16, 32 and 32.
-FINE, MIDDLE, DEEP, WIDE = MAPS = ("blocks.1.1", "blocks.2.5", "blocks.3.5", "blocks.4.0")
+from hereabouts.models.vision.backbone import DEEP, MIDDLE, WIDE, FrameFeatures
+from hereabouts.models.vision.view import CELL_PX, WorkingView, eighth
 
 # From log B, G, R to lightness, warmth and greenness.
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [-1, 0, 1], [-0.5, 1, -0.5]], np.float32)
@@ -56,8 +52,8 @@ class Features:
 
 
 class Extractor:
-    def __init__(self, view: View, network: Network) -> None:
-        self.view, self.network = view, network
+    def __init__(self, view: WorkingView) -> None:
+        self._view = view
         self._gradients = CellHistograms(
             view.lens, view.centres_px, view.cell_rad, samples_across=10
         )
@@ -67,25 +63,17 @@ class Extractor:
         self._colour_samples = positions.swapaxes(1, 2).reshape(-1, side**2)[view.cells]
         self._mean = np.full(side**2, 1 / side**2, np.float32)
 
-    def __call__(self, small: Image) -> tuple[Features, dict[str, NDArray[Any]]]:
-        """Return the features of a frame of the working size, and the network's encoded maps."""
-        view, decode = self.view, self.network.decode
-        image = view.exposed(small)
-        maps = self.maps(image)
+    def __call__(self, frame: FrameFeatures) -> Features:
+        view = self._view
         cells = np.hstack(
             [
-                view.by_cell(decode(MIDDLE, maps[MIDDLE])),
-                decode(DEEP, view.by_cell(maps[DEEP])),
-                *self._colours(image),
-                np.sqrt(self._gradients(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))),
+                view.by_cell(frame.map(MIDDLE)),
+                view.by_cell(frame.map(DEEP)),
+                *self._colours(frame.exposed),
+                np.sqrt(self._gradients(cv2.cvtColor(frame.exposed, cv2.COLOR_BGR2GRAY))),
             ]
         )
-        scene = view.weights @ decode(WIDE, view.by_cell(maps[WIDE]))
-        return Features(cells, unit_length(scene)), maps
-
-    def maps(self, exposed: Image) -> dict[str, NDArray[Any]]:
-        """Return the network's encoded maps alone, of a frame that the view has exposed."""
-        return self.network.run({"image": cv2.cvtColor(exposed, cv2.COLOR_BGR2BGRA)})
+        return Features(cells, unit_length(view.weights @ view.by_cell(frame.map(WIDE))))
 
     def _colours(self, image: Image) -> tuple[Floats, Floats]:
         """Return each cell's mean opponent colour and its rooted histogram over the palette."""

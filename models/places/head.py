@@ -23,7 +23,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Head:
+class PlaceHead:
     embedding: Embedding
     network: Network
 

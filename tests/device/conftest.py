@@ -33,6 +33,7 @@ def hurried(monkeypatch):
     monkeypatch.setattr(live, "TICK_S", 0.02)
     monkeypatch.setattr(live, "STALLED_AFTER_S", 0.2)
     monkeypatch.setattr(live, "OFFLINE_AFTER_S", 0.7)
+    monkeypatch.setattr("hereabouts.models.privacy.SURE_AFTER_S", 0.1)
     monkeypatch.setattr(reloader, "SETTLE_S", 0.05)
     monkeypatch.setattr(feed, "REOPEN_AFTER_S", 0.05)
 

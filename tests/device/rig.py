@@ -9,13 +9,18 @@ import cv2
 import numpy as np
 
 from hereabouts.device.board import Board
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.device.cameras.camera import Camera
 from hereabouts.device.loop import Parts, steps
 from hereabouts.device.status import Status
-from hereabouts.models.bundle import Bundle, Manifest, write_bundle
+from hereabouts.models.bundle import Bundle, Manifest
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.events import NextObjectEvent, PeopleEvent, PlaceEvent
 from hereabouts.models.lens import Lens
+from hereabouts.models.places.stage import PlaceEstimate
+from hereabouts.models.privacy import PrivacyGuard
+from hereabouts.models.recogniser import State
+from hereabouts.models.vision.schedule import Schedule
 
 SIZE = (160, 120)
 LENS = Lens.from_fov(SIZE, 120)
@@ -55,7 +60,10 @@ class World:
         return _Camera(self)
 
     def parts(self, **more):
-        return Parts(self.open_camera, lambda bundle, *_: Scripted(bundle, self), **more)
+        def scripted(bundle, threads, private_places, *_):
+            return Scripted(bundle, self, private_places)
+
+        return Parts(self.open_camera, scripted, **more)
 
 
 class _Camera(Camera):
@@ -85,21 +93,21 @@ class Scripted:
     """Answers with the truth about the world, whatever the frame shows."""
 
     backend_name = "a script"
-    blind_reason = None
+    blind_reason = objects = None
 
-    def __init__(self, bundle, world):
+    def __init__(self, bundle, world, private_places=()):
         self.manifest, self._world = bundle.manifest, world
+        self._privacy = PrivacyGuard(private_places, self.manifest.places)
+        self.schedule = Schedule()  # never planned, so it wants every frame
+        self.state = State(PlaceEstimate(), self._privacy.update(0, PlaceEstimate()))
+        self.analysed, self._t = 0, -1.0
         world.recogniser = self
-        self.analysed, self._place, self._people, self._t = 0, None, None, -1.0
 
     def see(self, t, image):
         assert t > self._t
         self._t, self.analysed = t, self.analysed + 1
         known = self._world.place in (*self.manifest.places, None)
         events = self._answer(t, self._world.place if known else "elsewhere")
-        if self.manifest.counts_people and self._people != self._world.people:
-            self._people = self._world.people
-            events.append(PeopleEvent(t, self._people))
         while self._world.reaching:
             events.append(NextObjectEvent(t, self._world.reaching.pop(), 0.8, (1, 2, 3, 4)))
         return events
@@ -111,8 +119,14 @@ class Scripted:
         return self._answer(t, None)
 
     def _answer(self, t, place):
-        changed, self._place = place != self._place, place
-        return [PlaceEvent(t, place, 1.0)] if changed else []
+        before, estimate = self.state, PlaceEstimate(place, 1.0, evidence=np.zeros(1))
+        privacy = self._privacy.update(t, estimate)
+        counted = self.manifest.counts_people and place and not privacy.private
+        self.state = State(estimate, privacy, self._world.people if counted else None)
+        events = [PlaceEvent(t, place, 1.0)] * (place != before.estimate.place)
+        if counted and self.state.people != before.people:
+            events.append(PeopleEvent(t, self.state.people))
+        return events
 
 
 class Device:

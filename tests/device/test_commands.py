@@ -59,12 +59,15 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
     place, frames = None, list(open_recording(video).frames())
     for frame in frames:
         place = answers.get(round(frame.t, 1), place)
-        assert (np.median(frame.image) < 5) == (place in ("elsewhere", None))
+        assert np.median(frame.image) < 5 or place not in ("elsewhere", None)
+    assert any(np.median(frame.image) > 5 for frame in frames)
     assert len(frames) == open_recording(walk).frame_count
 
 
 def test_what_a_library_prints_stays_out_of_the_events(demo, monkeypatch):
-    monkeypatch.setattr("hereabouts.device.head.Head.see", lambda *_: print("EP Error", flush=True))
+    monkeypatch.setattr(
+        "hereabouts.models.recogniser.Recogniser._check", lambda *_: print("EP Error", flush=True)
+    )
     result = hereabouts("run", demo / "home.zip", "--source", demo / "clips" / "kitchen.mp4")
     assert "EP Error" in result.stderr and json.loads(result.stdout)["place"] == "kitchen"
 

@@ -53,7 +53,7 @@ def test_the_exported_detector_gives_the_trained_one_s_boxes(data, tmp_path):
     from hereabouts.export.artwork import network, train
     from hereabouts.export.detector.probe import probe_detector
     from hereabouts.models.backends import open_backend
-    from hereabouts.models.objects.detector import Detector
+    from hereabouts.models.objects.general import GeneralDetector
 
     pictures = read_pictures(data / "people-art" / "trainval")[10:22]
     proposer = network.Proposer()
@@ -66,7 +66,7 @@ def test_the_exported_detector_gives_the_trained_one_s_boxes(data, tmp_path):
     index = next(i for i, picture in enumerate(pictures) if len(picture.boxes))
     logits, boxes = head.detect(network.Proposals(*(part[index] for part in found)))
     image = read_photo(pictures[index].path)
-    exported = Detector(spec, open_backend("onnx", model)).detect(image, 0.3)
+    exported = GeneralDetector(spec, open_backend("onnx", model)).detect(image, 0.3)
     assert exported.scores.max() == pytest.approx(
         (logits.max() + network.BOLDNESS).sigmoid().item(), abs=0.01
     )

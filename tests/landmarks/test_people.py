@@ -9,10 +9,10 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.export.landmarks.pictures import learn_pictures
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import from_corner
 from hereabouts.models.people import PeopleCounter, people_among
+from hereabouts.models.people.pictures import Pictures
 from tests.landmarks.damage import damaged
 from tests.landmarks.scenes import shapes, with_figure
 

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from benchmarks.landmarks.wall import LENS, Stance
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.export.clips import find_clips
 from hereabouts.export.home import ENROLMENT
 from hereabouts.export.landmarks.bases import shipped_descriptors
 from hereabouts.export.landmarks.places import find_rivals, landmark_parts
-from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, unpack_arrays, write_bundle
+from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.landmarks.atlas import Eye, Landmarks
 from hereabouts.models.landmarks.blobs import Spots

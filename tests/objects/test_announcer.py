@@ -32,7 +32,7 @@ def announce(
     seconds, distance, yaw=0, aside=0, drop=0.25, held=False, wobble=None, lens=WIDE, fps=10, size=1
 ):
     """Return the times of events. Each path is a number or a function of time; yaw in degrees."""
-    tracker, announcer = Tracker(lens), Announcer(lens, ["kettle"], PREDICTOR, 0.8)
+    tracker, announcer = Tracker(lens), Announcer(lens, ["kettle"], PREDICTOR, [0.8])
     rng, events, before = np.random.default_rng(0), [], np.eye(3)
     for t in np.arange(0, seconds, 1 / fps):
         x, y, z, angle = (p(t) if callable(p) else p for p in (aside, drop, distance, yaw))

@@ -16,10 +16,12 @@ from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import name_fault
 from hereabouts.models.objects.boxes import centres
-from hereabouts.models.objects.detector import Detector
-from hereabouts.models.objects.searcher import Searcher
+from hereabouts.models.objects.general import GeneralDetector
+from hereabouts.models.objects.runner import DetectorRunner
+from hereabouts.models.vision.backbone import FrameFeatures
 
 FRAME = np.zeros((240, 320, 3), np.uint8)
+FEATURES = FrameFeatures(FRAME, FRAME, FRAME, {}, None)
 LENS = Lens.from_fov((320, 240), 120)
 BOX = [80, 60, 160, 180]
 PADDED = np.array([24, 32, 16, 24])  # its centre and size, letterboxed into 64x64
@@ -67,7 +69,7 @@ FAMILIES = {
 
 def detect(path, **options):
     spec, model = probe_detector(path, (320, 240), **options)
-    return spec.names, Detector(spec, open_backend(spec.runtime, model)).detect(FRAME, 0.5)
+    return spec.names, GeneralDetector(spec, open_backend(spec.runtime, model)).detect(FRAME, 0.5)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -88,7 +90,7 @@ def test_a_frame_is_shrunk_as_its_family_was_trained(tmp_path, monkeypatch, fami
     monkeypatch.setattr(backend, "run", lambda feeds: fed.update(feeds) or run(feeds))
     stripes = FRAME.copy()
     stripes[:, ::5] = 255
-    Detector(structs.replace(spec, pixels="0..255"), backend).detect(stripes, 0.5)
+    GeneralDetector(structs.replace(spec, pixels="0..255"), backend).detect(stripes, 0.5)
     assert fed["images"][..., 8:56, :] == pytest.approx(grey)
 
 
@@ -174,12 +176,12 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
 @pytest.fixture
 def detector(tmp_path):
     spec, model = probe_detector(write_model(tmp_path / "m.onnx", YOLOV8), (320, 240))
-    return Detector(spec, open_backend(spec.runtime, model))
+    return GeneralDetector(spec, open_backend(spec.runtime, model))
 
 
 def test_a_search_of_a_file_keeps_to_its_period(detector):
-    searcher = Searcher(detector, live=False)
-    assert [n for n in range(12) if searcher.offer(n / 10, FRAME, None, LENS)] == [0, 5, 10]
+    runner = DetectorRunner(detector, live=False)
+    assert [n for n in range(12) if runner.update(n / 10, FEATURES, None)] == [0, 5, 10]
 
 
 @pytest.mark.parametrize("forgotten", [False, True])
@@ -188,13 +190,13 @@ def test_a_live_search_holds_nothing_up_and_its_box_follows_the_head(
 ):
     release, detect_now = threading.Event(), detector.detect
     monkeypatch.setattr(detector, "detect", lambda *given: release.wait(10) and detect_now(*given))
-    searcher, turn = Searcher(detector, live=True), cv2.Rodrigues(np.radians([0.0, 2, 0]))[0]
-    assert [searcher.offer(t, FRAME, turn, LENS) for t in range(5)] == [None] * 5
+    runner, turn = DetectorRunner(detector, live=True), cv2.Rodrigues(np.radians([0.0, 2, 0]))[0]
+    assert [runner.update(t, FEATURES, turn) for t in range(5)] == [None] * 5
     if forgotten:
-        searcher.forget()
+        runner.forget()
     release.set()
-    while not (found := searcher.offer(5, FRAME, None, LENS)):
+    while not (search := runner.update(5, FEATURES, None)):
         pass
-    assert searcher.ended.captured_s == (5 if forgotten else 0)
+    assert search.captured_s == (5 if forgotten else 0)
     moved_px = 0 if forgotten else np.radians(8) * LENS.focal_px[0]
-    assert centres(found.boxes[0]) == pytest.approx([120 + moved_px, 120], abs=1)
+    assert centres(search.found_now(LENS).boxes[0]) == pytest.approx([120 + moved_px, 120], abs=1)

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.objects.carry import Carrier
+from hereabouts.export.objects.frame_cache import cache_frames
 from hereabouts.export.objects.marks import Mark, read_marks, write_marks
-from hereabouts.export.objects.reel import load_reel
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.objects.boxes import from_corner, overlaps
 from tests.objects.footage import card_box, write_clip
@@ -23,7 +23,7 @@ def clips(tmp_path_factory):
 def read(clips, text):
     (clips / "objects.csv").write_bytes(text.encode())
     marks = read_marks(clips)
-    return marks, load_reel(open_recording(clips / "café" / "1.mp4"), marks)
+    return marks, cache_frames(open_recording(clips / "café" / "1.mp4"), marks)
 
 
 def test_a_spreadsheets_table_reads_like_a_clean_one(clips):
@@ -65,8 +65,8 @@ def test_names_survive_saving(clips, name):
 
 def test_marks_are_carried_both_ways_until_the_object_goes(clips):
     marks = [Mark("café/1.mp4", t, "card", card_box(t)) for t in (0.8, 1.2)]
-    reel = load_reel(open_recording(clips / "café" / "1.mp4"), marks)
-    carried = Carrier(reel).carry(marks)
+    cached = cache_frames(open_recording(clips / "café" / "1.mp4"), marks)
+    carried = Carrier(cached).carry(marks)
     assert sorted(carried) == list(range(25))
     for index, (found,) in carried.items():
         assert overlaps(found.box, from_corner(card_box(index / 10))) > 0.75

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hereabouts.models.lens import Lens
-from hereabouts.models.motion import MotionMeter
+from hereabouts.models.vision.motion import MotionMeter
 
 LENS = Lens.from_fov((320, 240), 120)
 RAYS = LENS.rays(LENS.grid())
@@ -32,7 +32,7 @@ def view(rotation_deg):
 
 
 def turn(before, after):
-    return METER.turn(METER.glimpse(before), METER.glimpse(after))
+    return METER.between(*(METER.sketch(np.dstack([grey] * 3)) for grey in (before, after)))
 
 
 @given(st.tuples(*[st.floats(-7, 7)] * 3))
@@ -41,6 +41,7 @@ def test_recovers_a_turn(rotation_deg):
     found = turn(view((0, 0, 0))[0], after)
     error = cv2.Rodrigues(found.after_from_before @ rotation.T)[0]
     assert np.degrees(np.linalg.norm(error)) < 0.3
+    assert np.degrees(found.parallax_rad) < 0.5
 
 
 @pytest.mark.parametrize("sway_deg", [0, 0.15])
@@ -50,9 +51,11 @@ def test_a_television_and_flicker_do_not_hide_whether_the_head_sways(sway_deg):
     film = texture(1)
     before[50:190, 70:250], after[50:190, 70:250] = film[:140, :180], film[3:143, 8:188]
     after = np.clip(after * 0.9 + rng.normal(0, 2, after.shape), 0, 255).astype(np.uint8)
-    assert np.degrees(turn(before, after).angle_rad) == pytest.approx(sway_deg, abs=0.05)
+    angle = np.linalg.norm(cv2.Rodrigues(turn(before, after).after_from_before)[0])
+    assert np.degrees(angle) == pytest.approx(sway_deg, abs=0.05)
 
 
 def test_blank_frames_give_no_answer():
     blank = np.full((240, 320, 3), 90, np.uint8)
-    assert turn(blank, blank) is None
+    motion = turn(blank[..., 0], blank[..., 0])
+    assert motion.after_from_before is None and not motion.jumped

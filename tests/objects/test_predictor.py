@@ -12,8 +12,8 @@ from hereabouts.export.predictor.training import fit_trees, flatten
 from hereabouts.export.tables import write_table
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
+from hereabouts.models.objects.angles import angles_of, resample
 from hereabouts.models.objects.predictor import Predictor, shipped_predictor
-from hereabouts.models.objects.views import resample, views_of
 
 LENS = Lens.from_fov((640, 480), 120)
 
@@ -32,7 +32,7 @@ def test_one_scene_has_one_view_through_any_lens():
     views = []
     for lens in (LENS, Lens.from_fov((1920, 1080), 90, "pinhole")):
         points = lens.pixels(rays) + 0.5
-        views.append(views_of(np.concatenate([points.min(0), points.max(0)])[None], lens))
+        views.append(angles_of(np.concatenate([points.min(0), points.max(0)])[None], lens))
     assert views[0] == pytest.approx(views[1], abs=0.003)
 
 
@@ -74,7 +74,7 @@ def test_adl_reads_the_same_as_published_and_in_the_copy_without_track_numbers(t
     (published, other), (copied,) = read_tracks(tmp_path, None)
     for track in (published, copied):
         assert (track.name, *track.times, *track.active) == ("mug_cup", 0, 1, False, True)
-    np.testing.assert_array_equal(published.views, copied.views)
+    np.testing.assert_array_equal(published.angles, copied.angles)
     assert other.times.tolist() == [3]
 
 
@@ -89,7 +89,7 @@ def test_damaged_tracks_give_sound_ones_or_a_message(tmp_path_factory, adl, at, 
     except HereaboutsError as error:
         assert name in str(error)
     else:
-        assert all(np.isfinite(x.views).all() and (np.diff(x.times) > 0).all() for x in tracks)
+        assert all(np.isfinite(x.angles).all() and (np.diff(x.times) > 0).all() for x in tracks)
 
 
 def train(folder, count, output="mine.npz"):

@@ -7,7 +7,7 @@ import pytest
 
 from hereabouts.export.detector.probe import probe_detector
 from hereabouts.models.backends import open_backend
-from hereabouts.models.objects.detector import Detector
+from hereabouts.models.objects.general import GeneralDetector
 
 schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
 flatbuffers = pytest.importorskip("flatbuffers")
@@ -81,7 +81,7 @@ def test_a_blue_frame_is_a_mug_in_the_anchors_box(tmp_path, entry, content):
         appended.writestr(entry, content)
     spec, model = probe_detector(tmp_path / "ssd.tflite", (320, 240))
     frame = np.full((240, 320, 3), (204, 0, 0), np.uint8)
-    found = Detector(spec, open_backend(spec.runtime, model)).detect(frame, 0.5)
+    found = GeneralDetector(spec, open_backend(spec.runtime, model)).detect(frame, 0.5)
     assert found.boxes.tolist() == [[80, 60, 160, 180]]
     assert found.scores == pytest.approx([0.8])
     assert spec.names[found.kinds[0]] == "mug"

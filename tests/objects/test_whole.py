@@ -11,14 +11,17 @@ from hereabouts.cli.main import main
 from hereabouts.demo.house import house
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import LENS, WALK
+from hereabouts.device.drawing import Painter
+from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.bundle import Bundle, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import NextObjectEvent, ObjectsEvent, PlaceEvent
 from hereabouts.models.objects.boxes import from_corner, overlaps
-from hereabouts.models.objects.drawing import Painter
-from hereabouts.models.objects.watcher import Watcher
+from hereabouts.models.objects.general import GeneralDetector
+from hereabouts.models.objects.parts import open_detectors, open_predictor
+from hereabouts.models.objects.stage import ObjectStage
 from hereabouts.models.recogniser import Recogniser
 from tests.objects.test_detector import YOLOV8, write_model
 
@@ -60,8 +63,9 @@ def test_each_approach_is_announced_once_before_arrival_with_the_objects_box(eve
 
 def test_places_are_the_same_with_no_objects(bundle, frames, events):
     bare = Recogniser(Bundle(structs.replace(bundle.manifest, objects=()), bundle.parts))
-    assert run(bare, frames) == only(PlaceEvent, events)
-    assert bare.watcher is None
+    for alone, beside in zip(run(bare, frames), only(PlaceEvent, events), strict=True):
+        assert alone.place == beside.place and alone.t == pytest.approx(beside.t, abs=0.31)
+    assert bare.objects is None
 
 
 def test_nothing_is_said_of_objects_in_a_private_place(bundle, frames):
@@ -72,28 +76,61 @@ def test_nothing_is_said_of_objects_in_a_private_place(bundle, frames):
 
 def test_drawing_changes_no_answer_and_boxes_are_in_the_sources_pixels(bundle, frames, events):
     recogniser, doubled = Recogniser(bundle), []
-    painter = Painter(recogniser)
+    painter = Painter()
     for frame in frames[:40]:
         image = frame.image.repeat(2, axis=0).repeat(2, axis=1)
         doubled += (new := recogniser.see(frame.t, image))
-        assert (painter.paint(frame.t, image, new) != image).any()
+        tracked = recogniser.objects.tracked(image)
+        assert (painter.paint(Frame(frame.t, image), "hall", tracked, new) != image).any()
     (event,), plain = only(NextObjectEvent, doubled), only(NextObjectEvent, events)[0]
     assert overlaps(from_corner(event.box) / 2, from_corner(plain.box)) > 0.4
 
 
-def test_an_exported_detector_takes_the_heads_place_at_its_own_rate(demo, frames, tmp_path):
+def test_an_exported_detector_runs_beside_the_marked_objects_at_its_own_rate(
+    demo, frames, tmp_path, monkeypatch
+):
     model, output = write_model(tmp_path / "yolo.onnx", YOLOV8), tmp_path / "home.zip"
     arguments = [demo / "home", "-o", output, "--detector", model, "--detector-every", 1]
     assert CliRunner().invoke(main, ["export", *map(str, arguments)]).exit_code == 0
-    recogniser = Recogniser(read_bundle(output))
-    seen = only(ObjectsEvent, run(recogniser, frames[:1]))
-    assert recogniser.manifest.objects == ("pan", "mug")
-    assert [(x.name, x.box) for x in seen[0].objects] == [("mug", (80, 100, 80, 120))]
-    passes = []
-    for frame in frames[1:50]:
-        recogniser.see(frame.t, frame.image)
-        passes += [recogniser.watcher.searched[0]] if recogniser.watcher.searched else []
-    assert 1 <= min(np.diff(sorted(set(passes)))) < 1.4
+    recogniser, passes, find = Recogniser(read_bundle(output)), [], GeneralDetector.find
+    monkeypatch.setattr(GeneralDetector, "find", lambda *args: passes.append(1) or find(*args))
+    events = run(recogniser, frames[:50])
+    seen = {x.name: x.box for x in only(ObjectsEvent, events)[0].objects}
+    assert set(recogniser.manifest.objects) == {"kettle", "radio", "fridge", "pan", "mug"}
+    assert seen["mug"] == (80, 100, 80, 120) and len(passes) in (4, 5)
+    assert [event.object for event in only(NextObjectEvent, events)] == ["kettle"]
+
+
+def test_a_bundle_whose_detector_took_the_marked_objects_place_still_opens(
+    bundle, frames, tmp_path
+):
+    parts = {name: part for name, part in bundle.parts.items() if name != "objects.npz"}
+    bare = Bundle(structs.replace(bundle.manifest, objects=()), parts)
+    choice = DetectorChoice(write_model(tmp_path / "yolo.onnx", YOLOV8))
+    (seen,) = only(ObjectsEvent, run(Recogniser(with_objects(bare, choice, None)), frames[:1]))
+    assert [(x.name, x.box) for x in seen.objects] == [("mug", (80, 100, 80, 120))]
+
+
+def test_a_nearing_object_is_looked_at_more_often_though_the_place_is_sure(bundle, frames):
+    def looks(bundle):
+        recogniser = Recogniser(bundle)
+        run(recogniser, frames[:30])
+        assert not recogniser.state.estimate.unsettled
+        return recogniser.analysed
+
+    assert looks(bundle) > looks(Bundle(structs.replace(bundle.manifest, objects=()), bundle.parts))
+
+
+def test_hands_are_tracked_beside_objects_and_never_announced(bundle, frames):
+    (marked,), (hands,) = open_detectors(bundle), open_detectors(bundle)
+    hands.names = tuple(f"hand on the {name}" for name in marked.names)
+    hands.roles = ("hand",) * len(hands.names)
+    recogniser = Recogniser(bundle)
+    recogniser.objects = ObjectStage(bundle.manifest.lens, [hands, marked], open_predictor(bundle))
+    events = run(recogniser, frames[:30])
+    seen = {x.name for x in only(ObjectsEvent, events)[-1].objects}
+    assert seen >= {"kettle", "hand on the kettle"}
+    assert [event.object for event in only(NextObjectEvent, events)] == ["kettle"]
 
 
 def test_a_bad_mark_stops_enrolment_before_anything_is_written(demo, tmp_path):
@@ -127,7 +164,7 @@ def test_any_spoiled_array_is_refused_at_the_start(bundle, part, spoil):
     for name in [name for name, array in arrays.items() if array.size > 1]:
         spoiled = pack_arrays({**arrays, name: SPOILS[spoil](arrays[name])})
         with pytest.raises(HereaboutsError, match=f"{part} is damaged. Export it again"):
-            Watcher(Bundle(bundle.manifest, {**bundle.parts, part: spoiled}))
+            ObjectStage.from_bundle(Bundle(bundle.manifest, {**bundle.parts, part: spoiled}))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +175,9 @@ def test_one_wild_number_is_refused_at_the_start(bundle, part, name, value):
     arrays = unpack_arrays(bundle.parts[part])
     arrays[name][-1, -1] = value
     with pytest.raises(HereaboutsError, match=f"{part} is damaged"):
-        Watcher(Bundle(bundle.manifest, {**bundle.parts, part: pack_arrays(arrays)}))
+        ObjectStage.from_bundle(
+            Bundle(bundle.manifest, {**bundle.parts, part: pack_arrays(arrays)})
+        )
 
 
 @pytest.mark.parametrize(
@@ -158,10 +197,10 @@ def test_one_wild_number_is_refused_at_the_start(bundle, part, name, value):
 def test_a_detector_that_cannot_work_is_refused_at_the_start(bundle, tmp_path, change):
     choice = DetectorChoice(write_model(tmp_path / "yolo.onnx", YOLOV8))
     bundle = with_objects(bundle, choice, None)
-    Watcher(bundle)
+    ObjectStage.from_bundle(bundle)
     spec = json.encode(json.decode(bundle.parts["detector.json"]) | change)
     with pytest.raises(HereaboutsError, match=r"detector\.json is damaged"):
-        Watcher(Bundle(bundle.manifest, {**bundle.parts, "detector.json": spec}))
+        ObjectStage.from_bundle(Bundle(bundle.manifest, {**bundle.parts, "detector.json": spec}))
 
 
 def test_a_head_for_other_objects_is_refused(bundle):

@@ -13,18 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from hereabouts.device.bundle_file import write_bundle
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.home import ENROLMENT, read_home
 from hereabouts.export.network.graph import pack_graph, unpack_graph
 from hereabouts.models import bundle as bundles
-from hereabouts.models.bundle import (
-    Bundle,
-    Manifest,
-    pack_arrays,
-    read_bundle,
-    unpack_arrays,
-    write_bundle,
-)
+from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command, snapshot
@@ -218,7 +212,8 @@ def test_a_bundle_with_any_lens_is_refused_or_answers(bundle, rooms, change):
     fields["lens"].update([change])
     with suppress(msgspec.ValidationError, HereaboutsError):
         recogniser = Recogniser(Bundle(msgspec.convert(fields, Manifest), bundle.parts))
-        evidence = recogniser.reader.read(0, rooms["study"][8])
+        recogniser.see(0, rooms["study"][8])
+        evidence = recogniser.state.estimate.evidence
         assert evidence is None or np.isfinite(evidence).all()
 
 

@@ -27,7 +27,7 @@ from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import GROUPS, Features
-from hereabouts.models.places.reader import place_parts
+from hereabouts.models.places.stage import place_parts
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command, snapshot, write_video
 
@@ -64,9 +64,10 @@ def test_elsewhere_footage_is_used_and_is_no_place(copy, rooms):
     _, bundle = enrolled(copy)
     assert bundle.manifest.places == ("kitchen", "living room")
     recogniser = Recogniser(bundle)
-    evidence = recogniser.reader.read(0, rooms["study"][8])
-    scores = recogniser.reader.head(
-        recogniser.reader.extractor(cv2.resize(rooms["study"][8], (224, 224)))[0]
+    recogniser.see(0, rooms["study"][8])
+    evidence = recogniser.state.estimate.evidence
+    scores = recogniser.places.head(
+        recogniser.places.extract(recogniser.backbone(cv2.resize(rooms["study"][8], (224, 224))))
     )
     assert scores.familiarity.argmax() == evidence.argmax() == 2
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
-from hereabouts.export.evaluate.viterbi import MOST_NATS_PER_S, Viterbi
 from hereabouts.models.places import hmm
 from hereabouts.models.places.rejection import Votes
+from hereabouts.models.places.viterbi import MOST_NATS_PER_S, Viterbi
 
 steps = st.lists(
     st.tuples(st.floats(0.03, 2), st.lists(st.floats(-9, 0), min_size=3, max_size=3)),

@@ -12,7 +12,7 @@ from hereabouts.export.network.weights import REPOSITORY, find_weights
 from hereabouts.models.backends import open_backend
 from hereabouts.models.backends.onnx import providers_for
 from hereabouts.models.network import Network
-from hereabouts.models.places.features import MAPS
+from hereabouts.models.vision.backbone import MAPS
 
 
 def reference(layer, values):

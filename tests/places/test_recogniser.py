@@ -6,8 +6,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PlaceEvent
 from hereabouts.models.lens import Lens
-from hereabouts.models.places.view import View, shrunk, working_size
 from hereabouts.models.recogniser import Recogniser
+from hereabouts.models.vision.view import WorkingView, shrunk, working_size
 
 RNG = np.random.default_rng(0)
 
@@ -118,7 +118,7 @@ def test_a_frame_wakes_no_blas_threads_and_leaves_the_callers_alone(bundle, room
     if not numpys_threads():
         pytest.skip("this numpy's BLAS cannot be controlled")
     recogniser, during = Recogniser(bundle), []
-    monkeypatch.setattr(recogniser.reader, "read", lambda *_: during.extend(numpys_threads()))
+    monkeypatch.setattr(recogniser, "_look", lambda *_: during.extend(numpys_threads()))
     with threadpool_limits(2):
         before = threadpool_info()
         recogniser.see(0, rooms["study"][8])
@@ -126,7 +126,7 @@ def test_a_frame_wakes_no_blas_threads_and_leaves_the_callers_alone(bundle, room
 
 
 def test_cells_are_weighted_by_solid_angle():
-    view = View(Lens.from_fov((224, 224), 100, "pinhole"))
+    view = WorkingView(Lens.from_fov((224, 224), 100, "pinhole"))
     cosines = view.lens.rays(view.centres_px)[:, 2]
     assert view.weights == pytest.approx(cosines**3 / (cosines**3).sum(), rel=0.03)
 
@@ -135,5 +135,6 @@ def test_what_lies_outside_the_image_circle_is_ignored(bundle, rooms):
     image = rooms["study"][8]
     stamped = image.copy()
     stamped[:25, :25] = stamped[-25:, -25:] = 255
-    one, other = (Recogniser(bundle).reader.read(0, frame) for frame in (image, stamped))
-    assert (one == other).all()
+    one, other = Recogniser(bundle), Recogniser(bundle)
+    assert one.see(0, image) == other.see(0, stamped)
+    assert (one.state.estimate.evidence == other.state.estimate.evidence).all()

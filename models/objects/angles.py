@@ -1,8 +1,8 @@
 """Where an object has been in the wearer's view, in angles, so that one model serves every lens.
 
-A view is six numbers: a box's edges in radians from the axis, as an ideal equidistant lens would
-show them, then 1 or 0 for whether its width and its height are wholly in the frame. A history is
-(LAGS, 6): the view now, a second ago, and so on, with NaN where the object was not seen.
+A box's angles are six numbers: its edges in radians from the axis, as an ideal equidistant lens
+would show them, then 1 or 0 for whether its width and its height are wholly in the frame. A history
+is (LAGS, 6): the angles now, a second ago, and so on, with NaN where the object was not seen.
 """
 
 import numpy as np
@@ -12,14 +12,14 @@ from hereabouts.models.lens import Lens
 from hereabouts.models.objects.boxes import midpoints, through
 
 LAGS = 30
-# Views further apart than this have a gap between them, over which nothing is interpolated.
+# Sightings further apart than this have a gap between them, over which nothing is interpolated.
 MAX_STEP_S = 1.5
 _MARGIN = 0.015  # of the frame's width: an edge this near the border may be cut off by it
 _OUTWARD = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])  # from the left, top, right and bottom
 
 
-def views_of(boxes: Floats, lens: Lens) -> Floats:
-    """Return the (N, 6) views of (N, 4) boxes in pixels."""
+def angles_of(boxes: Floats, lens: Lens) -> Floats:
+    """Return the (N, 6) angles of (N, 4) boxes in pixels."""
     points = midpoints(boxes)
     offsets = (points - lens.centre_px) / lens.focal_px
     radii = np.maximum(np.hypot(offsets[..., 0], offsets[..., 1]), 1e-9)
@@ -28,8 +28,8 @@ def views_of(boxes: Floats, lens: Lens) -> Floats:
     return np.concatenate([through(offsets * stretch[..., None]), clear[:, :2] & clear[:, 2:]], 1)
 
 
-def resample(times: Floats, views: Floats, at: Floats) -> Floats:
-    """Return the (..., 6) views at any times, from views at rising `times`."""
+def resample(times: Floats, angles: Floats, at: Floats) -> Floats:
+    """Return the (..., 6) angles at any times, from angles at rising `times`."""
     last = len(times) - 1
     # The slack lets a time that rounding put just before a view still land on it.
     before = np.searchsorted(times, at + 1e-6, side="right") - 1
@@ -38,10 +38,12 @@ def resample(times: Floats, views: Floats, at: Floats) -> Floats:
     share = (since / np.maximum(step, 1e-9))[..., None]
     exact = np.abs(since) <= 1e-6
     known = (before >= 0) & (exact | (before < last) & (step <= MAX_STEP_S))
-    between = views[before] + np.where(exact[..., None], 0, share) * (views[after] - views[before])
+    between = angles[before] + np.where(exact[..., None], 0, share) * (
+        angles[after] - angles[before]
+    )
     return np.where(known[..., None], between, np.nan)
 
 
-def histories_at(times: Floats, views: Floats, now: Floats | float) -> Floats:
+def histories_at(times: Floats, angles: Floats, now: Floats | float) -> Floats:
     """Return the (..., LAGS, 6) histories that end at the times `now`."""
-    return resample(times, views, np.asarray(now)[..., None] - np.arange(LAGS))
+    return resample(times, angles, np.asarray(now)[..., None] - np.arange(LAGS))

@@ -57,11 +57,6 @@ def check_outputs(
                     )
 
 
-def check_writable(path: Path, *inputs: Path) -> None:
-    """`check_outputs` for a command with one output."""
-    check_outputs([path], inputs)
-
-
 def write_outputs(contents: Mapping[Path, bytes]) -> None:
     """Write several outputs. None takes its place until all are on the disk."""
     with ExitStack() as stack:

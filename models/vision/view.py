@@ -41,7 +41,7 @@ def eighth(image: Image) -> Image:
     return image
 
 
-class View:
+class WorkingView:
     """The tables of one lens at the working size."""
 
     def __init__(self, lens: Lens) -> None:

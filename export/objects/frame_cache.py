@@ -19,7 +19,7 @@ _EARLY = 0.95  # of a step, as containers round their timestamps
 
 
 @dataclass(frozen=True)
-class Reel:
+class FrameCache:
     times: Floats
     sizes: list[Size]  # of the source frames, in whose pixels marks are given
     jpegs: list[bytes]
@@ -31,7 +31,7 @@ class Reel:
         return capped(from_jpeg(self.jpegs[index]), long_side_px)
 
 
-def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> Reel:
+def cache_frames(recording: Recording, marks: Sequence[Mark], whole: bool = False) -> FrameCache:
     """Check a clip's marks. Keep their very frames, and those in reach of them or else all."""
     for mark in marks:
         mark.check_time(recording.duration_s)
@@ -53,11 +53,11 @@ def load_reel(recording: Recording, marks: Sequence[Mark], whole: bool = False) 
         times.append(frame.t)
         sizes.append(frame.size)
         jpegs.append(to_jpeg(capped(frame.image, _LONG_SIDE_PX)))
-    reel = Reel(np.array(times), sizes, jpegs)
+    cache = FrameCache(np.array(times), sizes, jpegs)
     for mark in marks:
-        if not times or abs(times[reel.index_at(mark.t)] - mark.t) > REACH_S:
+        if not times or abs(times[cache.index_at(mark.t)] - mark.t) > REACH_S:
             raise HereaboutsError(
                 f"{mark.where}: {mark.clip} has no frame near {mark.t:g} s. Give the time of one."
             )
-        mark.check_box(sizes[reel.index_at(mark.t)])
-    return reel
+        mark.check_box(sizes[cache.index_at(mark.t)])
+    return cache

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from hereabouts.device.head import Head
-from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.models.lens import Lens
+from hereabouts.models.vision.motion import MotionMeter
+from hereabouts.models.vision.wear import WearDetector
 from tests.device.rig import LENS, SIZE, texture
 
 ROOM = texture()
@@ -21,9 +21,14 @@ def view(t, turn_deg=0.0, gain=1.0, television=False):
     return np.clip(image * np.float32(gain) + NOISE[int(2 * t) % 7], 0, 255).astype(np.uint8)
 
 
+def wear_over(lens, unworn_after_s, frames):
+    meter, detector = MotionMeter(lens), WearDetector(unworn_after_s)
+    return [detector.update(t, meter.update(t, image)) for t, image in frames]
+
+
 def worn_over_time(scene, seconds=90, step_s=0.5):
-    head = Head(LENS, unworn_after_s=30)
-    return [head.see(Frame(t, scene(t))) or head.worn for t in np.arange(0, seconds, step_s)]
+    frames = ((t, scene(t)) for t in np.arange(0, seconds, step_s))
+    return [wear.worn for wear in wear_over(LENS, 30, frames)]
 
 
 @pytest.mark.parametrize(
@@ -57,5 +62,15 @@ def test_photos_minutes_apart_are_worn():
 @pytest.mark.parametrize("walk", ["egolife_house/walks/at_the_table", "ie_tower/walks/lower"])
 def test_real_wearers_stay_worn_on_the_shortest_setting(data, walk):
     recording = open_recording(data / "places" / f"{walk}.mp4")
-    head = Head(Lens.from_fov(recording.size, 110), unworn_after_s=10)
-    assert all(head.see(frame) or head.worn for frame in recording.frames())
+    frames = ((frame.t, frame.image) for frame in recording.frames(1 / 0.3))
+    assert all(wear.worn for wear in wear_over(Lens.from_fov(recording.size, 110), 10, frames))
+
+
+def test_walking_straight_on_is_not_still_but_a_nod_is():
+    def nearer(t):
+        zoom = cv2.getRotationMatrix2D(LENS.centre_px, 0, 1.25**t)
+        return cv2.warpAffine(ROOM, zoom, SIZE, flags=cv2.INTER_CUBIC)
+
+    for scene, still in [(nearer, False), (lambda t: view(t, np.sin(t)), True)]:
+        frames = ((t, scene(t)) for t in np.arange(0, 4, 0.3))
+        assert wear_over(LENS, 30, frames)[-1].still == still

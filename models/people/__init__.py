@@ -2,17 +2,18 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from hereabouts.models.arrays import Floats, Image, Size
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.events import PeopleEvent
-from hereabouts.models.landmarks.pictures import Pictures
 from hereabouts.models.lens import Lens
-from hereabouts.models.names import name_key
-from hereabouts.models.objects.boxes import Detections, areas, centres, shared_areas
-from hereabouts.models.objects.detector import PERSON
+from hereabouts.models.objects.boxes import areas, centres, shared_areas
+from hereabouts.models.objects.detector import of_role
+from hereabouts.models.objects.runner import Search
+from hereabouts.models.people.pictures import Pictures
 
 PICTURES = "pictures.npz"
 _WINDOW_S, _MIN_LOOKS = 3.0, 3
@@ -21,10 +22,10 @@ _PART_SHARE = 0.85  # two boxes that share this much of the smaller are one pers
 _RIM = 0.04  # of the frame's height: a box that ends this near the rim comes in from it
 
 
-def persons(found: Detections, names: Sequence[str]) -> tuple[Floats, Floats]:
-    """Return the boxes and scores of the people among a detector's finds."""
-    people = found[np.flatnonzero([name_key(names[kind]) == PERSON for kind in found.kinds])]
-    return people.boxes, people.scores
+@dataclass(frozen=True)
+class People:
+    count: int | None  # None until enough frames have been searched
+    events: Sequence[PeopleEvent] = ()
 
 
 def people_among(lens: Lens, size: Size, boxes: Floats, scores: Floats) -> Floats:
@@ -51,6 +52,16 @@ class PeopleCounter:
         part = bundle.parts.get(PICTURES)
         pictures = Pictures.from_arrays(unpack_arrays(part)) if part else None
         return cls(bundle.manifest.lens, pictures)
+
+    def update(self, searches: Sequence[Search]) -> People:
+        """Take the searches that have just ended, of which only those for people matter."""
+        events = []
+        for search in searches:
+            if "person" in search.detector.roles:
+                found = of_role(search.found, search.detector, "person")
+                count = self.count(search.frame, found.boxes, found.scores)
+                events += self.see(search.captured_s, count)
+        return People(self._count, events)
 
     def count(self, image: Image, boxes: Floats, scores: Floats) -> int:
         """Count the real people in one frame, given a detector's (N, 4) person boxes."""

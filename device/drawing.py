@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Image
+from hereabouts.device.sources.frame import Frame
+from hereabouts.models.arrays import Image, Size
 from hereabouts.models.events import Event, NextObjectEvent
 from hereabouts.models.objects.boxes import centres
-from hereabouts.models.recogniser import Recogniser
+from hereabouts.models.objects.stage import TrackedObject
 
 _TRAIL_S = 1.5
 _ANNOUNCED_S = 2.0
@@ -19,15 +20,19 @@ Colour = tuple[int, int, int]
 
 
 class Painter:
-    def __init__(self, recogniser: Recogniser) -> None:
-        self._recogniser = recogniser
+    def __init__(self) -> None:
         self._trails: deque[tuple[float, int, Sequence[float]]] = deque()
         self._announced: NextObjectEvent | None = None
 
-    def paint(self, t: float, image: Image, events: Sequence[Event]) -> Image:
-        """Return a copy of the frame just given to the recogniser, which answered with `events`."""
-        canvas, watcher = image.copy(), self._recogniser.watcher
-        unit = max(min(image.shape[:2]) / 360, 0.7)
+    def paint(
+        self,
+        frame: Frame,
+        place: str | None,
+        tracked: Sequence[TrackedObject],
+        events: Sequence[Event],
+    ) -> Image:
+        """Return a copy of the frame, with what the recogniser has just made of it."""
+        t, canvas, unit = frame.t, frame.image.copy(), _unit(frame.image)
         for event in events:
             if isinstance(event, NextObjectEvent):
                 self._announced = event
@@ -36,20 +41,34 @@ class Painter:
         while self._trails and t - self._trails[0][0] > _TRAIL_S:
             self._trails.popleft()
 
-        for sight in watcher.sightings(image) if watcher else []:
-            colour = _NEXT if self._announced and self._announced.object == sight.name else _PLAIN
-            self._trails.append((t, sight.number, centres(sight.box).tolist()))
-            trail = np.array([at for _, number, at in self._trails if number == sight.number])
-            left, top, right, bottom = sight.box.round().astype(int).tolist()
+        for thing in tracked:
+            colour = _NEXT if self._announced and self._announced.object == thing.name else _PLAIN
+            self._trails.append((t, thing.number, centres(thing.box).tolist()))
+            trail = np.array([at for _, number, at in self._trails if number == thing.number])
+            left, top, right, bottom = thing.box.round().astype(int).tolist()
             cv2.polylines(canvas, [trail.astype(np.int32)], False, colour, round(unit), cv2.LINE_AA)
             cv2.rectangle(canvas, (left, top), (right, bottom), colour, round(1.5 * unit))
-            text = f"{sight.name} {sight.score:.2f}, next {sight.next_score:.2f}"
+            text = f"{thing.name} {thing.score:.2f}, next {thing.next_score:.2f}"
             _label(canvas, text, (left, top), 0.4 * unit, colour)
-        _label(canvas, self._recogniser.place or "cannot tell", (0, 0), 0.6 * unit, _WHITE)
+        _label_place(canvas, place)
         if self._announced:
             text = f"about to use: {self._announced.object}"
-            _label(canvas, text, (0, image.shape[0]), 0.6 * unit, _NEXT)
+            _label(canvas, text, (0, len(canvas)), 0.6 * unit, _NEXT)
         return canvas
+
+
+def blacked_out(size: Size, place: str | None) -> Image:
+    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    _label_place(canvas, place)
+    return canvas
+
+
+def _unit(canvas: Image) -> float:
+    return max(min(canvas.shape[:2]) / 360, 0.7)
+
+
+def _label_place(canvas: Image, place: str | None) -> None:
+    _label(canvas, place or "cannot tell", (0, 0), 0.6 * _unit(canvas), _WHITE)
 
 
 def _label(canvas: Image, text: str, corner: tuple[int, int], scale: float, colour: Colour) -> None:

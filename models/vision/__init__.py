@@ -1,0 +1,1 @@
+"""What all later stages share: working view, quality, head motion, wear, maps and schedule."""
