@@ -15,11 +15,12 @@ def reserved_stdout() -> Iterator[TextIO | None]:
     to descriptor 1. That descriptor is never given back, since C empties its buffer only on exit.
     """
     output = sys.stdout
+    if output:
+        output.flush()
     with redirect_stdout(sys.stderr):
         if output is not sys.__stdout__ or output is None:  # so descriptor 1 does not lead to it
             yield output
             return
-        output.flush()
         aside = sys.stderr.fileno() if sys.stderr else os.open(os.devnull, os.O_WRONLY)
         with os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace") as reserved:
             os.dup2(aside, 1)
