@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from hereabouts.cli import commands
-from hereabouts.device.limits import refuse_huge_photos_unread
 from hereabouts.device.logs import hide_secrets
+from hereabouts.device.sources.limits import refuse_huge_photos_unread
 from hereabouts.models.errors import HereaboutsError
 
 _LAPTOP_LIBRARIES = {

@@ -12,7 +12,7 @@ from hereabouts.device.loop import steps
 from hereabouts.device.outputs import check_outputs
 from hereabouts.device.settings import Settings, source_of
 from hereabouts.device.sources.writer import writing_video
-from hereabouts.device.stdout import reserved_stdout
+from hereabouts.device.system.stdout import reserved_stdout
 from hereabouts.device.video import AnnotatedVideo
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed
 from hereabouts.device.control.button import button_and_light
 from hereabouts.device.control.channel import serving
@@ -17,6 +16,7 @@ from hereabouts.device.logs import log
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.status import Status, Step
+from hereabouts.device.system.board import Board
 from hereabouts.device.system.heat import HeatLimit
 from hereabouts.models.camera import SourceFormat
 

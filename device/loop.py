@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from hereabouts.device.board import Board
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control.pause import Pause
@@ -20,6 +19,7 @@ from hereabouts.device.logs import say
 from hereabouts.device.settings import Settings, checked, is_live, source_of
 from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Status, Step
+from hereabouts.device.system.board import Board
 from hereabouts.device.system.diagnostics import Meter
 from hereabouts.device.system.systemd import Watchdog
 from hereabouts.models.camera import SourceFormat

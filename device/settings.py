@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Meta, Struct, field, structs
 
 from hereabouts.device.files import read_text
-from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.logs import log, may_be_address
+from hereabouts.device.sources.limits import MAX_SIDE_PX
 from hereabouts.models.errors import HereaboutsError
 
 SYSTEM_FILE = Path("/etc/hereabouts/hereabouts.toml")

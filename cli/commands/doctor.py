@@ -15,10 +15,10 @@ from hereabouts.cli.commands._device import config_option, source_option, start_
 def doctor(config: Path | None, **options: Any) -> None:
     """Check the camera, bundle and broker, and print each fix."""
     start_no_blas_threads()
-    from hereabouts.device.board import Board
     from hereabouts.device.settings import load_settings, system_file
-    from hereabouts.device.stdout import reserved_stdout
+    from hereabouts.device.system.board import Board
     from hereabouts.device.system.doctor import Doctor
+    from hereabouts.device.system.stdout import reserved_stdout
 
     settings, failed = load_settings(config or system_file(), **options), False
     logging.getLogger("hereabouts").setLevel(logging.ERROR)  # the findings say it all

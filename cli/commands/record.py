@@ -38,7 +38,7 @@ def record(
 
     from hereabouts.device.record import record_clip
     from hereabouts.device.settings import load_settings, system_file
-    from hereabouts.device.stdout import reserved_stdout
+    from hereabouts.device.system.stdout import reserved_stdout
 
     # A dropped SSH session would otherwise end the clip without closing it.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):

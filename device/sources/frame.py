@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from hereabouts.device.limits import MAX_SIDE_PX
+from hereabouts.device.sources.limits import MAX_SIDE_PX
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.errors import HereaboutsError
 

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from hereabouts.device.files import reading
-from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.sources.frame import check_size, silence_opencv
+from hereabouts.device.sources.limits import MAX_SIDE_PX
 from hereabouts.models.arrays import Image
 from hereabouts.models.errors import HereaboutsError
 

@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from hereabouts.device.board import Board
+from hereabouts.device.system.board import Board
 from hereabouts.models.recogniser import Recogniser
 
 EVERY_S = 60

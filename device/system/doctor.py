@@ -11,11 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from hereabouts.device.board import Board
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import named_wearer
 from hereabouts.device.logs import without_secrets
 from hereabouts.device.settings import Settings, source_of
+from hereabouts.device.system.board import Board
 from hereabouts.device.system.heat import WARM_C
 from hereabouts.models.errors import HereaboutsError
 

@@ -3,8 +3,8 @@
 import logging
 import time
 
-from hereabouts.device.board import Board
 from hereabouts.device.logs import say
+from hereabouts.device.system.board import Board
 
 # A Pi throttles itself at 80 °C, which is too late for something worn.
 WARM_C, HOT_C = 65, 75

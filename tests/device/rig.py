@@ -8,11 +8,11 @@ from contextlib import closing
 import cv2
 import numpy as np
 
-from hereabouts.device.board import Board
 from hereabouts.device.bundle_file import write_bundle
 from hereabouts.device.cameras.camera import Camera
 from hereabouts.device.loop import Parts, steps
 from hereabouts.device.status import Status
+from hereabouts.device.system.board import Board
 from hereabouts.models.bundle import Bundle, Manifest
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.events import NextObjectEvent, PeopleEvent, PlaceEvent

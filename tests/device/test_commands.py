@@ -18,12 +18,12 @@ from click.testing import CliRunner
 from msgspec import to_builtins
 
 from hereabouts.cli.main import main
-from hereabouts.device.board import Board
 from hereabouts.device.loop import watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
+from hereabouts.device.system.board import Board
 from hereabouts.device.system.doctor import Doctor
 from hereabouts.export.bundles.export import export_bundle
 from tests.device import rig

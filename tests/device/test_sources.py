@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hereabouts.device.limits import MAX_SIDE_PX
 from hereabouts.device.sources.frame import Frame
+from hereabouts.device.sources.limits import MAX_SIDE_PX
 from hereabouts.device.sources.notes import write_note
 from hereabouts.device.sources.photos import read_photo, timed
 from hereabouts.device.sources.recording import open_recording

@@ -5,7 +5,7 @@ import pytest
 
 PROGRAM = """
 import ctypes, os
-from hereabouts.device.stdout import reserved_stdout
+from hereabouts.device.system.stdout import reserved_stdout
 
 with reserved_stdout() as output:
     print("from Python")
