@@ -10,15 +10,17 @@ import subprocess
 import sys
 import time
 import zlib
+from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from hereabouts.cli.main import main
-from hereabouts.device.loop import watch
+from hereabouts.device.loop import Parts, steps, watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
@@ -26,6 +28,7 @@ from hereabouts.device.sources.writer import writing_video
 from hereabouts.device.system.board import Board
 from hereabouts.device.system.doctor import Doctor
 from hereabouts.export.bundles.export import export_bundle
+from hereabouts.models.vision import schedule, wear
 from tests.device import rig
 from tests.mosquitto import eventually, free_port
 
@@ -62,6 +65,42 @@ def test_run_prints_what_the_api_yields_and_blacks_out_a_private_place(demo, wal
         assert np.median(frame.image) < 5 or place not in ("elsewhere", None)
     assert any(np.median(frame.image) > 5 for frame in frames)
     assert len(frames) == open_recording(walk).frame_count
+
+
+def test_a_camera_is_read_only_when_due_and_slows_for_a_still_head(
+    settings, world, demo, monkeypatch, hurried
+):
+    monkeypatch.setattr(wear, "STILL_AFTER_S", 0.7)
+    image, fetched = next(open_recording(demo / "clips" / "kitchen.mp4").frames()).image, []
+
+    def retrieve(camera):
+        fetched.append(time.monotonic())
+        return np.roll(image, 4 * len(fetched) * world.moving, axis=1)
+
+    monkeypatch.setattr(rig._Camera, "retrieve", retrieve)
+    world.moving, settings = False, replace(settings, bundle=demo / "home.zip")
+    with closing(steps(settings, parts=Parts(world.open_camera))) as turns:
+        step = next(step for step in turns if schedule.STILL_FPS in world.rates)
+        assert step.status.place == "kitchen" and len(fetched) <= 12  # of some 45 frames
+        world.moving = True
+        next(step for step in turns if world.rates[2:])
+    assert world.rates == [30, schedule.STILL_FPS, 30]
+
+
+@pytest.mark.parametrize("every_frame", [False, True])
+def test_a_file_keeps_to_the_schedule_of_a_camera(settings, demo, tmp_path, every_frame):
+    image = next(open_recording(demo / "clips" / "kitchen.mp4").frames()).image
+    with writing_video(tmp_path / "still.mp4", 10) as add:
+        for index in range(80):
+            add(Frame(index / 10, image // 2 + np.uint8(index % 3)))
+    settings = replace(settings, bundle=demo / "home.zip", source=str(tmp_path / "still.mp4"))
+    turns = [
+        (x.frame.t, x.recogniser.schedule.looked_s)
+        for x in steps(settings, every_frame=every_frame)
+    ]
+    looks = sorted({looked_s for _, looked_s in turns})
+    assert np.diff(looks)[[0, -1]] == pytest.approx([0.3, 1.0])
+    assert len(turns) == (80 if every_frame else len(looks))
 
 
 def test_what_a_library_prints_stays_out_of_the_events(demo, monkeypatch):

@@ -4,10 +4,8 @@ import socket
 import sys
 import threading
 import time
-from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
@@ -16,16 +14,12 @@ from hereabouts.cli.main import main
 from hereabouts.device.control import reloader
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import key_of
-from hereabouts.device.loop import Parts, steps
+from hereabouts.device.loop import steps
 from hereabouts.device.outputs import replacing
-from hereabouts.device.sources.frame import Frame
-from hereabouts.device.sources.recording import open_recording
-from hereabouts.device.sources.writer import writing_video
 from hereabouts.models.bundle import read_bundle
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
-from hereabouts.models.vision import schedule, wear
 from tests.device import rig
 from tests.mosquitto import eventually
 
@@ -181,42 +175,6 @@ def test_a_hot_board_slows_down_well_before_it_throttles(
     with rig.Device(settings, world, board=rig.fake_board(tmp_path, degrees, low_voltage=True)):
         eventually(lambda: world.rates[-1:] == [fps])
     assert "voltage is too low" in caplog.text
-
-
-def test_a_camera_is_read_only_when_due_and_slows_for_a_still_head(
-    settings, world, demo, monkeypatch
-):
-    monkeypatch.setattr(wear, "STILL_AFTER_S", 0.7)
-    image, fetched = next(open_recording(demo / "clips" / "kitchen.mp4").frames()).image, []
-
-    def retrieve(camera):
-        fetched.append(time.monotonic())
-        return np.roll(image, 4 * len(fetched) * world.moving, axis=1)
-
-    monkeypatch.setattr(rig._Camera, "retrieve", retrieve)
-    world.moving, settings = False, replace(settings, bundle=demo / "home.zip")
-    with closing(steps(settings, parts=Parts(world.open_camera))) as turns:
-        step = next(step for step in turns if schedule.STILL_FPS in world.rates)
-        assert step.status.place == "kitchen" and len(fetched) <= 12  # of some 45 frames
-        world.moving = True
-        next(step for step in turns if world.rates[2:])
-    assert world.rates == [30, schedule.STILL_FPS, 30]
-
-
-@pytest.mark.parametrize("every_frame", [False, True])
-def test_a_file_keeps_to_the_schedule_of_a_camera(settings, demo, tmp_path, every_frame):
-    image = next(open_recording(demo / "clips" / "kitchen.mp4").frames()).image
-    with writing_video(tmp_path / "still.mp4", 10) as add:
-        for index in range(80):
-            add(Frame(index / 10, image // 2 + np.uint8(index % 3)))
-    settings = replace(settings, bundle=demo / "home.zip", source=str(tmp_path / "still.mp4"))
-    turns = [
-        (x.frame.t, x.recogniser.schedule.looked_s)
-        for x in steps(settings, every_frame=every_frame)
-    ]
-    looks = sorted({looked_s for _, looked_s in turns})
-    assert np.diff(looks)[[0, -1]] == pytest.approx([0.3, 1.0])
-    assert len(turns) == (80 if every_frame else len(looks))
 
 
 @unix
