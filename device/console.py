@@ -10,8 +10,9 @@ import msgspec
 
 from hereabouts.device.loop import steps
 from hereabouts.device.outputs import check_outputs
-from hereabouts.device.settings import Settings, source_of
-from hereabouts.device.sources.writer import writing_video
+from hereabouts.device.settings import Settings, is_live, source_of
+from hereabouts.device.sources.writer import name_old_drafts, writing_video
+from hereabouts.device.system.signals import stop_signals
 from hereabouts.device.system.stdout import reserved_stdout
 from hereabouts.device.video import AnnotatedVideo
 from hereabouts.models.errors import HereaboutsError
@@ -34,12 +35,14 @@ def run_to_console(
     with ExitStack() as stack:
         output = stack.enter_context(reserved_stdout())
         # Stopping between two turns lets the camera close and the broker hear `offline`.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in stop_signals():
             previous = signal.signal(number, lambda received, _: signals.append(received))
             stack.callback(signal.signal, number, previous)
         film = None
         if video:
-            write = stack.enter_context(writing_video(video, settings.fps))
+            name_old_drafts(video.parent)
+            in_place = replay or is_live(source_of(settings))
+            write = stack.enter_context(writing_video(video, settings.fps, in_place))
             film = stack.enter_context(closing(AnnotatedVideo(write)))
         turns = steps(settings, replay=replay, service=service, every_frame=bool(video))
         for step in stack.enter_context(closing(turns)):

@@ -12,7 +12,7 @@ import sys
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 from pathlib import Path
 
 from hereabouts.models.errors import HereaboutsError
@@ -107,6 +107,27 @@ def replacing(path: Path) -> Iterator[Path]:
         sync_folder(target.parent)
 
 
+@contextmanager
+def growing_output(path: Path) -> Iterator[Path]:
+    """Yield a new file to write under its own name, for footage that cannot be had again.
+
+    However the block ends, the file stays unless it is empty. An earlier file is renamed.
+    """
+    _check_writable(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(path):
+        previous = path.rename(_previous_path(path))
+        log.info("The earlier %s is kept as %s.", path.name, previous)
+    path.touch(exist_ok=False)
+    try:
+        with suppress(OSError):  # some network drives refuse
+            sync_folder(path.parent)
+        yield path
+    finally:
+        if path.exists() and not path.stat().st_size:
+            path.unlink()
+
+
 def keep_previous(path: Path, spare: Callable[[Path], bool] = lambda _: False) -> Path | None:
     """Copy a file that is about to be replaced to NAME.previous.EXT, and return that path.
 
@@ -114,13 +135,9 @@ def keep_previous(path: Path, spare: Callable[[Path], bool] = lambda _: False) -
     """
     if not path.is_file():
         return None
-    for number in count(1):
-        tag = "previous" if number == 1 else f"previous-{number}"
-        previous = path.with_name(f"{path.stem}.{tag}{path.suffix}")
-        if previous.is_symlink():
-            continue
-        if not previous.exists() or spare(previous) or filecmp.cmp(path, previous, shallow=False):
-            break
+    previous = _previous_path(
+        path, lambda other: spare(other) or filecmp.cmp(path, other, shallow=False)
+    )
     with replacing(previous) as draft:
         shutil.copy(path, draft)
     return previous
@@ -141,6 +158,12 @@ def unwritable(path: Path, cause: str | None) -> HereaboutsError:
         f"{path}: cannot be written ({cause}). Check the path, its permissions and the free "
         "space, and close any program that has it open."
     )
+
+
+def _previous_path(path: Path, spare: Callable[[Path], bool] = lambda _: False) -> Path:
+    tags = chain(["previous"], (f"previous-{number}" for number in count(2)))
+    paths = (path.with_name(f"{path.stem}.{tag}{path.suffix}") for tag in tags)
+    return next(p for p in paths if not p.is_symlink() and (not p.exists() or spare(p)))
 
 
 def _check_writable(path: Path) -> None:

@@ -17,7 +17,7 @@ from hereabouts.device.sources import kinds
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.notes import read_note, write_note
 from hereabouts.device.sources.recording import Video
-from hereabouts.device.sources.writer import writing_video
+from hereabouts.device.sources.writer import name_old_drafts, writing_video
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
@@ -49,7 +49,7 @@ def record_clip(
         raise HereaboutsError(
             f"{name!r} cannot name a clip. Leave out {_NOT_IN_FILE_NAMES} and any leading dot."
         )
-    _name_old_drafts(folder)
+    name_old_drafts(folder)
     with camera_frames(settings, open_camera) as shots:
         still, note = next(shots)
         frames = (frame for frame, _ in shots)
@@ -81,11 +81,6 @@ def record_clip(
     else:
         log.info("It is bright and sharp enough.")
     return path
-
-
-def _name_old_drafts(folder: Path) -> None:
-    for draft in (*folder.glob(".*.draft.mp4"), *folder.glob("*/.*.draft.mp4")):
-        log.warning("%s: is hidden footage from a recording that was cut off. Delete it.", draft)
 
 
 def _count_down(frame: Frame, frames: Iterator[Frame], seconds: float) -> Frame:

@@ -38,12 +38,11 @@ def record(
 
     from hereabouts.device.record import record_clip
     from hereabouts.device.settings import load_settings, system_file
+    from hereabouts.device.system.signals import stop_signals
     from hereabouts.device.system.stdout import reserved_stdout
 
-    # A dropped SSH session would otherwise end the clip without closing it.
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
-            signal.signal(number, signal.default_int_handler)
+    for number in stop_signals():  # each then closes the clip, as Ctrl+C does
+        signal.signal(number, signal.default_int_handler)
     settings = load_settings(config or system_file(), source=source)
     with reserved_stdout() as stdout:
         click.echo(record_clip(name, output, settings, seconds, countdown), stdout)

@@ -113,4 +113,7 @@ def _frames(replies: Iterator[Reply], pause: Pause) -> Iterator[tuple[Frame, Cam
             last_s = time.monotonic()
         elif last_s and time.monotonic() - last_s > DROPPED_OUT_AFTER_S:
             raise HereaboutsError("The camera dropped out. Check its cable or its network.")
-    raise HereaboutsError("The running device, which had the camera, has stopped. See its log.")
+    raise HereaboutsError(
+        "The running device has stopped sending frames. Either it ended, which its log will show, "
+        "or this command was held up for too long."
+    )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hereabouts.device.control.camera_lock import CameraLock
-from hereabouts.device.control.channel import Kind, Peer, SetPause, ask, peers
+from hereabouts.device.control.channel import Kind, Peer, Reply, SetPause, ask, peers
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import key_of, named_wearer, named_wearers
 from hereabouts.device.settings import Settings, load_settings, system_file
@@ -71,7 +71,7 @@ class PauseSwitch:
         """Reach the loops under another HOME, and tell whether any of them is now paused."""
         command = SetPause(f"from-{self._here.folder}", on)
         loops = [peer for peer in self._meant("loop") if peer.folder != self._here.folder]
-        replies = [reply for loop in loops for reply in ask(loop, command)]
+        replies = [next(ask(loop, command), Reply()) for loop in loops]
         return any(reply.paused for reply in replies)
 
 

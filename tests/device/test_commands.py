@@ -11,6 +11,7 @@ import sys
 import time
 import zlib
 from contextlib import closing
+from itertools import count
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from hereabouts.cli.main import main
+from hereabouts.device.cameras.replay import Replay
 from hereabouts.device.loop import Parts, steps, watch
 from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
@@ -161,6 +163,34 @@ def test_a_reader_that_leaves_ends_the_run_and_keeps_the_video(demo, walk, tmp_p
     os.close(writer)
     assert result.returncode == 0 and "pipe" not in result.stderr
     assert open_recording(tmp_path / "seen.mp4").duration_s < 5
+
+
+@unix
+@pytest.mark.parametrize(("name", "status"), [("SIGHUP", 0), ("SIGKILL", -9)])
+def test_a_cameras_video_outlasts_the_run_and_is_never_hidden(demo, walk, tmp_path, name, status):
+    video = tmp_path / "videos" / "seen.mp4"
+    options = ["--source", walk, "--replay", "--save-video", video]
+    command = [sys.executable, *MAIN, "run", demo / "home.zip", *options]
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # these tests may run under nohup
+    with subprocess.Popen(command) as process:
+        try:
+            eventually(lambda: video.exists() and video.read_bytes().count(b"moof") > 1, 30)
+        finally:
+            signal.signal(signal.SIGHUP, before)
+            process.send_signal(getattr(signal, name))
+    assert process.returncode == status and list(video.parent.iterdir()) == [video]
+    assert len(list(open_recording(video).frames())) >= 10
+
+
+def test_a_camera_that_fails_for_good_leaves_its_video(demo, walk, tmp_path, monkeypatch, hurried):
+    grabs, grab = count(), Replay.grab
+    monkeypatch.setattr(Replay, "grab", lambda self: grab(self) if next(grabs) < 6 else 1 / 0)
+    monkeypatch.setattr("hereabouts.device.cameras.feed.MAX_REOPENS", 4)
+    (draft := tmp_path / ".0123456789ab.draft.mp4").write_bytes(b"footage")
+    options = ["--source", walk, "--replay", "--save-video", tmp_path / "seen.mp4"]
+    result = hereabouts("run", demo / "home.zip", *options)
+    assert result.exit_code == 1 and "cable" in result.stderr and str(draft) in result.stderr
+    assert open_recording(tmp_path / "seen.mp4").frame_count > 0
 
 
 @unix

@@ -93,6 +93,22 @@ def test_a_service_with_no_bundle_opens_the_camera_for_a_clip_only(record, setti
         eventually(lambda: not world.open_now)
 
 
+@linux
+def test_a_client_that_stops_reading_holds_up_nothing_and_is_dropped(settings, world, monkeypatch):
+    monkeypatch.setattr(channel, "_SILENT_AFTER_S", 0.5)
+    with rig.Device(replace(settings, fps=5), world) as device:
+        eventually(lambda: device.status.place == "desk")
+        (loop,) = (peer for peer in channel.peers("loop") if peer.scope == scope(settings))
+        with socket.socket(socket.AF_UNIX) as mute, socket.socket(socket.AF_UNIX) as stuck:
+            mute.connect(loop.address)
+            stuck.connect(loop.address)
+            channel._send(stuck, sharing._request(settings))
+            eventually(lambda: world.rates == [5, 10])
+            world.place = "sink"
+            eventually(lambda: device.status.place == "sink" and world.rates == [5, 10, 5])
+            assert mute.recv(1) == b""
+
+
 def scope(settings):
     return channel.Peer.of("loop", settings).scope
 

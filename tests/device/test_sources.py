@@ -452,12 +452,17 @@ def test_a_video_written_in_place_is_read_wherever_it_is_torn(tmp_path):
     assert counts == sorted(counts) and (counts[0], counts[-1]) == (8, 12)
 
 
-def test_writing_in_place_replaces_nothing_and_leaves_no_empty_file(tmp_path):
+def test_writing_in_place_changes_nothing_until_a_frame_comes_and_loses_nothing(tmp_path):
     (tmp_path / "a.mp4").write_text("mine")
-    for name, words in [("a.mp4", "exists"), ("b.mp4", "no frame came")]:
-        with pytest.raises(HereaboutsError, match=words), writing_video(tmp_path / name, 4, True):
-            pass
+    for name in ("a.mp4", "new/b.mp4"):
+        with pytest.raises(HereaboutsError, match="no frame came"):  # noqa: SIM117
+            with writing_video(tmp_path / name, 4, in_place=True):
+                pass
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    with writing_video(tmp_path / "a.mp4", 4, in_place=True) as add:
+        add(Frame(0, numbered(0)))
+    assert (tmp_path / "a.previous.mp4").read_text() == "mine"
+    assert open_recording(tmp_path / "a.mp4").frame_count == 1
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
