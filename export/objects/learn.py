@@ -28,6 +28,7 @@ _REFITS = (0.3, 0.65)  # the shares of the pictures after which a quick head is 
 _RANDOM_CELLS, _HARD_CELLS, _OBJECT_CELLS, _MOST_OBJECTS = 30, 25, 8, 6
 _MOST_CELLS = 2 * _RANDOM_CELLS + _OBJECT_CELLS * _MOST_OBJECTS
 _WHITENING_CELLS = 8
+_SHRINKAGE = 0.1  # added to each variance, so that whitening does not magnify noise
 
 
 def learn_head(names: Sequence[str], shots: Sequence[Shot], backbone: Backbone) -> ObjectHead:
@@ -52,7 +53,19 @@ def learn_head(names: Sequence[str], shots: Sequence[Shot], backbone: Backbone) 
         if number in steps_after:
             head = fit_head(cells, units, steps_after[number], rng)
     assert head is not None
-    return ObjectHead(head, Likeness.fit(np.vstack(anywhere), grids))
+    return ObjectHead(head, _fit_likeness(np.vstack(anywhere), grids))
+
+
+def _fit_likeness(cells: Floats, grids: Sequence[Sequence[Floats]]) -> Likeness:
+    """Learn from (M, channels) cells of all sorts, and many `pooled` grids of each object."""
+    spread = cells.std(axis=0) + 1e-3
+    variances, axes = np.linalg.eigh(np.cov((cells / spread).T))
+    whitening = (axes / np.sqrt(variances + _SHRINKAGE) / spread[:, None]).astype(np.float32)
+    blank = Likeness(cells.mean(axis=0), whitening, np.empty(0))
+    sums = np.array([blank.directions(np.array(seen, np.float32)).sum(0) for seen in grids])
+    # Scaled so that an object's own grids score 1 on average.
+    scales = np.array([*map(len, grids)], np.float32) / ((sums**2).sum(axis=1) + 1e-9)
+    return Likeness(blank.mean, whitening, sums * scales[:, None])
 
 
 def _choose_cells(

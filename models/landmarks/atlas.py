@@ -45,25 +45,25 @@ class Eye:
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Points of one place or picture. Those of a view were seen in one frame."""
+    """Points of one place or picture. Each was learned in one of its key frames."""
 
     fitted: FittedPoints
     spots: Spots
-    views: Ints  # (N,)
+    key_frames: Ints  # (N,), numbered; bundles store them as "views"
 
     def find(self, seen: FramePoints, tries: int = 2) -> list[tuple[Ints, Ints]]:
-        """Verify the views that match best. For each, pair indices of landmarks and of `seen`."""
-        if not len(self.views) or not len(seen.points):
+        """Verify the best key frames. For each, pair indices of landmarks and of `seen`."""
+        if not len(self.key_frames) or not len(seen.points):
             return []
         apart = self.fitted.distances(seen.descriptors)
         nearest = apart.argmin(axis=1)
         margins = 1 - apart[np.arange(len(apart)), nearest]
         matched = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins > 0)]
-        votes = np.bincount(self.views[matched], margins[matched])
+        votes = np.bincount(self.key_frames[matched], margins[matched])
         hopeful = np.count_nonzero(votes > votes.max(initial=0) / 2)
         found = []
-        for view in np.argsort(-votes, kind="stable")[: min(tries, hopeful)]:
-            rows = matched[self.views[matched] == view]
+        for frame in np.argsort(-votes, kind="stable")[: min(tries, hopeful)]:
+            rows = matched[self.key_frames[matched] == frame]
             _, best_for_each_point = np.unique(nearest[rows], return_index=True)
             rows = rows[np.sort(best_for_each_point)][:_MAX_MATCHES]
             rows = rows[verify(self.spots[rows], seen.spots[nearest[rows]])]
@@ -79,17 +79,17 @@ class Landmarks:
             "step": step.astype(np.float32),
             "weights": self.fitted.weights.astype(np.float32),
             "spots": np.c_[self.spots.rays, self.spots.log_sizes].astype(np.float32),
-            "views": self.views.astype(np.int16),
+            "views": self.key_frames.astype(np.int16),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, describe: Descriptors) -> "Landmarks":
         bases, length = describe.shape
-        views = stored(arrays, "views", np.int16, (range(MAX_LANDMARKS + 1),), 0, MAX_LANDMARKS)
-        spots = stored(arrays, "spots", np.float32, (len(views), 4), *_SPOT_BOUNDS)
-        weights = stored(arrays, "weights", np.float32, (len(views), bases), 0, 1e7)
+        frames = stored(arrays, "views", np.int16, (range(MAX_LANDMARKS + 1),), 0, MAX_LANDMARKS)
+        spots = stored(arrays, "spots", np.float32, (len(frames), 4), *_SPOT_BOUNDS)
+        weights = stored(arrays, "weights", np.float32, (len(frames), bases), 0, 1e7)
         step = stored(arrays, "step", np.float32, (length,), 0, 100)
         shape = int(np.count_nonzero(weights)), length
-        descriptors = np.zeros((len(views), bases, length), np.float32)
+        descriptors = np.zeros((len(frames), bases, length), np.float32)
         descriptors[weights > 0] = stored(arrays, "descriptors", np.int8, shape, -127, 127) * step
-        return cls(FittedPoints(descriptors, weights), Spots(spots[:, :3], spots[:, 3]), views)
+        return cls(FittedPoints(descriptors, weights), Spots(spots[:, :3], spots[:, 3]), frames)

@@ -4,7 +4,6 @@ The head's cells learn only to tell an object from the rest of the home, so they
 strange things that share a colour or an edge with it. Those are unlike it in most other ways.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,6 @@ from hereabouts.models.arrays import Floats, Ints, unit_length
 GRID_CELLS = 9
 _STRIDE_PX = 16
 _THIRDS = (np.arange(3, dtype=np.float32) + 0.5) / 3
-_SHRINKAGE = 0.1  # added to each variance, so that whitening does not magnify noise
 
 
 def pooled(values: Floats, boxes: Floats) -> Floats:
@@ -41,20 +39,8 @@ class Likeness:
 
     def __call__(self, grids: Floats, kinds: Ints) -> Floats:
         """Return about 1 for `pooled` grids as like their objects as usual, and 0 for unrelated."""
-        return (self._directions(grids) * self.templates[kinds]).sum(axis=1)
+        return (self.directions(grids) * self.templates[kinds]).sum(axis=1)
 
-    def _directions(self, grids: Floats) -> Floats:
+    def directions(self, grids: Floats) -> Floats:
         white = (grids.reshape(-1, len(self.mean)) - self.mean) @ self.whitening
         return unit_length(white.reshape(-1, GRID_CELLS * len(self.mean)))
-
-    @classmethod
-    def fit(cls, cells: Floats, grids: Sequence[Sequence[Floats]]) -> "Likeness":
-        """Learn from (M, channels) cells of all sorts, and many `pooled` grids of each object."""
-        spread = cells.std(axis=0) + 1e-3
-        variances, axes = np.linalg.eigh(np.cov((cells / spread).T))
-        whitening = (axes / np.sqrt(variances + _SHRINKAGE) / spread[:, None]).astype(np.float32)
-        blank = cls(cells.mean(axis=0), whitening, np.empty(0))
-        sums = np.array([blank._directions(np.array(seen, np.float32)).sum(0) for seen in grids])
-        # Scaled so that an object's own grids score 1 on average.
-        scales = np.array([*map(len, grids)], np.float32) / ((sums**2).sum(axis=1) + 1e-9)
-        return cls(blank.mean, whitening, sums * scales[:, None])

@@ -26,7 +26,7 @@ _MIN_ON_PERSON, _MIN_BESIDE, _MIN_IN_ALL = 3, 3, 8
 
 
 def close_up(lens: Lens, image: Image, box: Floats) -> tuple[Image, Floats]:
-    """Return the view of a box and its surroundings through `CLOSE_UP`, and the box in it."""
+    """Return a box and its surroundings as `CLOSE_UP` shows them, and the box in that image."""
     side = CLOSE_UP.image_size[0]
     lens = lens.resized(image.shape[1::-1])
     middle = centres(box)[None] - 0.5
@@ -36,8 +36,8 @@ def close_up(lens: Lens, image: Image, box: Floats) -> tuple[Image, Floats]:
     side_rad = min(_CONTEXT * extent.max(), _MAX_SIDE_RAD)
     pixels = square_samples(lens, middle, side_rad, side, "sphere").reshape(side, side, 2)
     shrink = min(1.0, _OVERSAMPLING * side / (_CONTEXT * sizes(box).max()))
-    view = _sample_shrunk(image, np.nan_to_num(pixels), shrink)
-    return view, around(np.full(2, side / 2), extent * side / side_rad)
+    enlarged = _sample_shrunk(image, np.nan_to_num(pixels), shrink)
+    return enlarged, around(np.full(2, side / 2), extent * side / side_rad)
 
 
 def _sample_shrunk(image: Image, pixels: Floats, shrink: float) -> Image:
@@ -69,7 +69,7 @@ def fixed_in_place(on_person: Bools) -> bool:
 
 @dataclass(frozen=True)
 class Pictures:
-    """Close-ups of pictured people, each a view of the landmarks."""
+    """Close-ups of pictured people, each a key frame of the landmarks."""
 
     describe: Descriptors
     landmarks: Landmarks
@@ -83,8 +83,8 @@ class Pictures:
         """Tell which of a frame's (N, 4) boxes around people hold a remembered picture."""
         pictured = np.zeros(len(boxes), bool)
         for index, box in enumerate(boxes):
-            view, inner = close_up(lens, image, box)
-            seen = self._eye.look(view, POINTS)
+            enlarged, inner = close_up(lens, image, box)
+            seen = self._eye.look(enlarged, POINTS)
             for ours, theirs in self.landmarks.find(seen, tries=3):
                 then, now = self.on_person[ours], within(seen.points[theirs], inner)
                 pictured[index] |= fixed_in_place(now[now == then])
@@ -97,5 +97,5 @@ class Pictures:
     def from_arrays(cls, arrays: Arrays) -> "Pictures":
         describe = Descriptors.from_arrays(arrays)
         landmarks = Landmarks.from_arrays(arrays, describe)
-        on_person = stored(arrays, "on_person", bool, (len(landmarks.views),), 0, 1)
+        on_person = stored(arrays, "on_person", bool, (len(landmarks.key_frames),), 0, 1)
         return cls(describe, landmarks, on_person)
