@@ -29,7 +29,9 @@ _CREDENTIALS = struct.Struct("iII")  # process, user and group
 
 
 class SetPause(msgspec.Struct, tag=True):
-    holder: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\Z")]
+    """Set or lift the pause that another state folder holds. The wearer's own is out of reach."""
+
+    holder: Annotated[str, msgspec.Meta(pattern=r"^from-\w+\Z")]
     on: bool
 
 

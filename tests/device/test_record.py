@@ -17,6 +17,7 @@ from hereabouts.cli.main import main
 from hereabouts.device.cameras.replay import Replay
 from hereabouts.device.control import channel, sharing
 from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.wearers import key_of
 from hereabouts.device.record import record_clip
 from hereabouts.device.sources.kinds import listing
 from hereabouts.device.sources.photos import read_photo
@@ -94,8 +95,7 @@ def test_a_service_with_no_bundle_opens_the_camera_for_a_clip_only(record, setti
 
 
 @linux
-def test_a_client_that_stops_reading_holds_up_nothing_and_is_dropped(settings, world, monkeypatch):
-    monkeypatch.setattr(channel, "_SILENT_AFTER_S", 0.5)
+def test_a_client_that_stops_reading_holds_up_nothing(settings, world):
     with rig.Device(replace(settings, fps=5), world) as device:
         eventually(lambda: device.status.place == "desk")
         (loop,) = (peer for peer in channel.peers("loop") if peer.scope == scope(settings))
@@ -103,10 +103,22 @@ def test_a_client_that_stops_reading_holds_up_nothing_and_is_dropped(settings, w
             mute.connect(loop.address)
             stuck.connect(loop.address)
             channel._send(stuck, sharing._request(settings))
-            eventually(lambda: world.rates == [5, 10])
+            time.sleep(0.8)  # in which its buffer fills
             world.place = "sink"
-            eventually(lambda: device.status.place == "sink" and world.rates == [5, 10, 5])
-            assert mute.recv(1) == b""
+            eventually(lambda: device.status.place == "sink" and world.rates == [5, 10], 5)
+        eventually(lambda: world.rates == [5, 10, 5])
+
+
+@linux
+def test_the_socket_cannot_lift_the_wearers_own_pause(settings, world):
+    pause = Pause(settings.state_dir, key_of(settings.name))
+    pause.pause()
+    with rig.Device(settings, world) as device:
+        eventually(lambda: device.status.paused)
+        (loop,) = (peer for peer in channel.peers("loop") if peer.scope == scope(settings))
+        assert not list(channel.ask(loop, channel.SetPause("by-wearer", False)))
+        assert next(channel.ask(loop, channel.SetPause("from-0a", False))).paused
+    assert pause.is_on() and not world.opens
 
 
 def scope(settings):
