@@ -25,13 +25,11 @@ class StreamCamera(Camera):
 
     def __init__(self, url: str) -> None:
         self._name = without_secrets(url)
+        # Wi-Fi loses UDP packets. PyAV warns of an option that the protocol does not take.
+        options = {"rtsp_flags": "prefer_tcp"} if url.lower().startswith("rtsp") else {}
+        timeout = _OPEN_TIMEOUT_S, _READ_TIMEOUT_S
         try:
-            self._container = av.open(
-                url,
-                container_options={"rtsp_flags": "prefer_tcp"},  # Wi-Fi loses UDP packets
-                timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S),
-                **ANY_TAGS,
-            )
+            self._container = av.open(url, container_options=options, timeout=timeout, **ANY_TAGS)
         except (av.FFmpegError, ValueError):
             raise HereaboutsError(f"{self._name}: cannot be opened. {_FIX}") from None
         tracks = self._container.streams.video

@@ -202,6 +202,7 @@ class Mjpeg(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.filterwarnings("error:The demuxer did not use")
 def test_a_network_stream_is_read_reopened_and_keeps_its_password(caplog, capfd):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
