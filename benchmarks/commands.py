@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 # The child reports on itself: a forked process's ru_maxrss starts at its parent's.
 _MEASURED = """
-import atexit, re, sys
+import atexit, os, re, sys
 from hereabouts.cli.main import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+output = os.dup(1)  # `run` turns descriptor 1 aside
+peak = lambda: re.search(rb"VmHWM:\\s*(\\d+)", open("/proc/self/status", "rb").read())[1]
+atexit.register(lambda: (sys.stdout.flush(), os.write(output, peak())))
 main(sys.argv[1:])
 """
 

@@ -9,8 +9,11 @@ from pathlib import Path
 
 from hereabouts.device.outputs import check_outputs
 from hereabouts.device.sources.kinds import is_photo, is_video, listing
-from hereabouts.models.bundle import Bundle, Manifest, read_bundle
+from hereabouts.export.network.graph import unpack_graph
+from hereabouts.export.network.quantise import int8_network
+from hereabouts.models.bundle import Bundle, loading, read_bundle
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.places.migration import migrated
 
 ENROLMENT = "enrolment.bin"
 # These parts stay on the laptop.
@@ -23,13 +26,15 @@ def read_home(home: Path) -> Bundle:
         raise HereaboutsError(
             f"{home}: is not a home. Give the folder that `hereabouts enroll CLIPS -o HOME` wrote."
         )
-    return read_bundle(home / ENROLMENT, remedy="Enrol again.")
+    stored = read_bundle(home / ENROLMENT, remedy="Enrol again.")
+    with loading():
+        return migrated(stored, lambda: int8_network(unpack_graph(stored.part("places.graph"))))
 
 
-def earlier_manifest(home: Path) -> Manifest | None:
+def earlier_home(home: Path) -> Bundle | None:
     """Return what a home knows before it is enrolled again, unless it is new or damaged."""
     with suppress(HereaboutsError):
-        return read_home(home).manifest
+        return read_home(home)
     return None
 
 

@@ -20,3 +20,7 @@ def unit_length(vectors: Floats) -> Floats:
     """Scale vectors, along the last axis, to length 1. One of length 0 stays so."""
     squares = np.einsum("...i,...i", vectors, vectors)[..., None]
     return vectors / np.sqrt(squares + 1e-12)
+
+
+def sigmoid(log_odds: Floats | float) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)  # unlike the form with exp, this cannot overflow

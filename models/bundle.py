@@ -23,7 +23,7 @@ from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
 from hereabouts.models.names import name_fault
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PLACES = 250
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"

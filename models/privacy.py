@@ -49,7 +49,8 @@ class PrivacyGuard:
         place = estimate.place
         # A place counts from when it is the likeliest, before it is announced.
         suspect = place is None or {place, estimate.likeliest} & self._private_places
-        if suspect or place == ELSEWHERE or estimate.unsettled or estimate.evidence is None:
+        doubted = estimate.unsettled or estimate.likeliest not in (place, None)
+        if suspect or place == ELSEWHERE or doubted or estimate.evidence is None:
             place = None
         if place is None or place != self._steady[0]:
             self._steady = place, t

@@ -52,11 +52,11 @@ class Recogniser:
     ) -> None:
         self.manifest = manifest = bundle.manifest
         self.backbone = Backbone.from_bundle(bundle, threads)
-        self.schedule = Schedule()
+        self.schedule = Schedule(tracks_objects=bool(manifest.objects))
         self._quality = QualityChecker(self.backbone.view)
         self._motion = MotionMeter(manifest.lens)
         self._wear = WearDetector(unworn_after_s)
-        self.places = PlaceStage(bundle, self.backbone, threads)
+        self.places = PlaceStage(bundle, self.backbone)
         self._privacy = PrivacyGuard(private_places, manifest.places)
         self.objects = ObjectStage.from_bundle(bundle, threads, live) if manifest.objects else None
         self._people = PeopleCounter.from_bundle(bundle) if manifest.counts_people else None

@@ -1,22 +1,13 @@
-"""How much of a private place gets through, with each enrolled place private in turn.
+"""How much of a private place gets through, with each enrolled place private in turn."""
 
-python -m benchmarks.device.privacy FOLDER
-
-FOLDER holds SET.zip, a bundle for each set of the real data that is to be scored.
-"""
-
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import DATA
-from benchmarks.places.sets import one_thread, print_row
+from benchmarks.places.sets import place_sets, print_row
 from hereabouts.export.evaluate.walks import labelled_recordings
 from hereabouts.export.labels import Segment
-from hereabouts.models.bundle import read_bundle
 from hereabouts.models.places.stage import PlaceEstimate
 from hereabouts.models.privacy import PrivacyGuard
 from hereabouts.models.recogniser import Recogniser
@@ -40,12 +31,11 @@ def outcomes(
 
 
 def main() -> None:
-    one_thread()
     rows: list[list[float]] = []
-    for path in sorted(Path(sys.argv[1]).glob("*.zip")):
-        bundle = read_bundle(path)
+    for each in place_sets():
+        bundle = each.bundle()
         places = bundle.manifest.places
-        for recording, labels in labelled_recordings(bundle, DATA / "places" / path.stem / "walks"):
+        for recording, labels in labelled_recordings(bundle, each.folder / "walks"):
             recogniser, looks = Recogniser(bundle), []
             for frame in recording.frames(10, wanted=recogniser.schedule.wants):
                 recogniser.see(frame.t, frame.image)

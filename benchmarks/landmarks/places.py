@@ -10,10 +10,10 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
 
 from benchmarks.data import DATA
-from benchmarks.landmarks.twins import render_twins
+from benchmarks.landmarks.twins import FOV_DEG, render_twins
+from benchmarks.places.homes import fov_of, prior_for
 from benchmarks.places.sets import one_thread, print_row
 from hereabouts.device.sources.frame import Frame
 from hereabouts.export.bundles.export import export_bundle
@@ -23,6 +23,8 @@ from hereabouts.export.evaluate.walks import labelled_recordings, play_walks
 from hereabouts.export.landmarks.places import Which
 from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.recogniser import Recogniser
+
+_CHOICES: tuple[Which, ...] = ("none", "alike")
 
 
 def cpu_s(bundle: Bundle, frames: list[Frame]) -> float:
@@ -35,8 +37,8 @@ def cpu_s(bundle: Bundle, frames: list[Frame]) -> float:
 
 def compare(folder: Path, home: Path) -> None:
     bundles = {}
-    for which in get_args(Which)[::-1]:
-        enrol(folder / "enroll", home, landmarks=which)
+    for which in _CHOICES:
+        enrol(folder / "enroll", home, None, fov_of(folder), None, which, prior=prior_for(folder))
         export_bundle(home, home / "home.zip")
         bundles[which] = read_bundle(home / "home.zip")
     spent_s, decoding_s = dict.fromkeys(bundles, 0.0), 0.0
@@ -63,6 +65,7 @@ def main() -> None:
         scratch, folders = Path(name), [*map(Path, sys.argv[1:])]
         if not folders:
             render_twins(scratch / "twins")
+            (scratch / "twins" / "fov").write_text(str(FOV_DEG))
             folders = [scratch / "twins", *sorted((DATA / "places").glob("*/"))]
         for index, folder in enumerate(folders):
             compare(folder, scratch / str(index))

@@ -8,12 +8,13 @@ from scipy.special import entr, log_softmax, softmax
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import OneClassSVM
 
-from hereabouts.export.enrol.fit_head import fit_logistic
+from benchmarks.places.peers import fit_logistic
 from hereabouts.models.arrays import Floats
-from hereabouts.models.places.rejection import Votes
+from hereabouts.models.places.evidence import Votes
 
 # From a time, a frame's logits and its summary vector, to the chance that it is elsewhere.
 Doubt = Callable[[float, Floats, Floats], float]
+CONFIDENCE = 3000  # what all views together weigh against a logistic head's penalty
 _WINDOW = 3  # looks, about a second of video
 
 
@@ -35,7 +36,7 @@ def entropy(summaries: Sequence[Floats], logits: Sequence[Floats]) -> Callable[[
     known, strange = [], []
     for index, views in enumerate(summaries):
         others = [*summaries[:index], *summaries[index + 1 :]]
-        weight, bias = fit_logistic(others)
+        weight, bias = fit_logistic(others, CONFIDENCE)
         known += _window_entropies(logits[index], len(summaries))
         strange += _window_entropies(views @ weight.T + bias, len(others))
     candidates = np.quantile(known + strange, np.linspace(0, 1, 101))
@@ -61,8 +62,8 @@ def dense_layers(summaries: Sequence[Floats]) -> Callable[[Floats], Floats]:
 
 
 def thesis_evidence(logits: Floats, doubt: float) -> Floats:
-    """Furnari, 2.12, as log-likelihoods for each second."""
-    return 3 * np.log(np.append((1 - doubt) * softmax(logits), doubt) + 1e-3)
+    """Furnari, 2.12, as log-likelihoods."""
+    return np.log(np.append((1 - doubt) * softmax(logits), doubt) + 1e-3)
 
 
 def _window_entropies(logits: Floats, classes: int) -> list[float]:

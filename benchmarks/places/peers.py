@@ -6,24 +6,23 @@ classifier: float MobileNetV3-Large, a logistic head, three agreeing answers ove
 `python -m benchmarks.places.peers` writes their networks, once; that needs the `torch` extra.
 """
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
+from benchmarks.data import CACHE
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.clips import Clip
-from hereabouts.export.enrol.fit_head import fit_logistic
 from hereabouts.export.labels import Segment, segments_of
 from hereabouts.models.arrays import Floats, Image, unit_length
 from hereabouts.models.backends import open_backend
 from hereabouts.models.events import ELSEWHERE
 
 NETWORKS = {"thesis": "resnet18.a1_in1k", "classifier": "mobilenetv3_large_100.ra_in1k"}
-FOLDER = Path(os.environ.get("HEREABOUTS_PEERS", Path.home() / ".cache" / "hereabouts-peers"))
+FOLDER = CACHE / "peers"
 _SIZE = (256, 192)
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
@@ -59,6 +58,22 @@ class Peer:
         pixels = cv2.cvtColor(cv2.resize(image, _SIZE), cv2.COLOR_BGR2RGB)
         batch = ((pixels - _MEAN) / _STD).transpose(2, 0, 1)[None]
         return unit_length(self._backend.run({"x": batch})["s32"].mean((0, 2, 3)))
+
+
+def fit_logistic(
+    groups: Sequence[Floats], confidence: float, rounds: int = 100
+) -> tuple[Floats, Floats]:
+    """Return a weight row and a bias for each group of rows, all groups counting equally."""
+    sizes = np.array([len(group) for group in groups])
+    labels = np.repeat(np.arange(len(groups)), sizes)
+    # The penalty is set through the rows' weights: scikit-learn 1.10 renamed its own parameter.
+    weights = confidence / len(groups) / sizes[labels]
+    model = LogisticRegression(max_iter=rounds)
+    model.fit(np.concatenate(groups), labels, sample_weight=weights)
+    if len(groups) == 2:  # it gives one row, for the second class against the first
+        halves = np.array([-0.5, 0.5], model.coef_.dtype)
+        return np.outer(halves, model.coef_[0]), halves * model.intercept_
+    return model.coef_, model.intercept_
 
 
 def _agreed(chances: Floats) -> Iterator[int]:

@@ -1,33 +1,79 @@
 """Sets of enrolment clips with labelled walks, and what the place benchmarks share."""
 
+import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import DATA
+from benchmarks.places.homes import analyser_for, lens_of, network_for, prior_for
 from hereabouts.device.sources.recording import Recording
-from hereabouts.export.bundles.export import export_bundle
-from hereabouts.export.enrol.enrol import enrol
+from hereabouts.export.bundles.export import for_device
+from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.evaluate.scores import Figures, Walk
-from hereabouts.export.evaluate.walks import labelled_recordings
+from hereabouts.export.evaluate.walks import labelled_recordings, live_answers
 from hereabouts.export.labels import Segment
-from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.export.network.graph import pack_graph
+from hereabouts.models.arrays import Size
+from hereabouts.models.bundle import Bundle, Manifest
+from hereabouts.models.events import ELSEWHERE
+from hereabouts.models.lens import Lens
+from hereabouts.models.places.learner import learned
+from hereabouts.models.places.memory import MEMORIES, Memory, pack_memories
+from hereabouts.models.places.prior import PRIOR
+
+Answer = Callable[[Bundle, Recording], list[Segment]]
+run: Answer = partial(live_answers, fps=10)
 
 
-@dataclass(frozen=True)
-class Enrolled:
-    folder: Path  # holds enroll/ and walks/
-    home: Path
-    bundle: Bundle
+class PlaceSet:
+    """A folder with enroll/ and walks/. Its bundles are `enroll`'s, but with a chosen seed."""
 
-    def walks(self, answer: Callable[[Recording], list[Segment]]) -> list[Walk]:
-        labelled = labelled_recordings(self.bundle, self.folder / "walks")
-        return [Walk(recording.path, labels, answer(recording)) for recording, labels in labelled]
+    def __init__(self, folder: Path, lens: Lens | None = None) -> None:
+        self.folder, self.lens, self.prior = folder, lens or lens_of(folder), prior_for(folder)
+        self.clips, self.analyser = find_clips(folder / "enroll"), analyser_for(self.lens)
+        self._memory = cache(self._learn)
+
+    @cached_property
+    def stretches(self) -> list[Clip]:
+        """What each walk could teach of each of its places."""
+        return find_clips(self.folder / "walks")
+
+    def bundle(self, clips: Sequence[Clip] | None = None, seed: int = 0) -> Bundle:
+        clips = clips or self.clips
+        names = sorted({clip.place for clip in clips}, key=lambda name: (name == ELSEWHERE, name))
+        lessons = ([self._memory(c, seed) for c in clips if c.place == name] for name in names)
+        memories = pack_memories([Memory.joined(self.prior, own) for own in lessons])
+        places = tuple(name for name in names if name != ELSEWHERE)
+        manifest = Manifest(runtime="onnx", lens=self.lens, places=places)
+        parts = {PRIOR: self.prior.pack(), MEMORIES: memories}
+        return Bundle(manifest, parts | _network_parts(self.analyser.view.size, manifest))
+
+    def walks(
+        self, bundle: Bundle, answer: Answer = run, only: Callable[[Path], bool] = bool
+    ) -> list[Walk]:
+        labelled = labelled_recordings(bundle, self.folder / "walks")
+        chosen = (pair for pair in labelled if only(pair[0].path))
+        return [Walk(each.path, labels, answer(bundle, each)) for each, labels in chosen]
+
+    def _learn(self, clip: Clip, seed: int) -> Memory:
+        views = self.analyser.learner.views(self.analyser.frames(clip)[0], seed)
+        return learned(self.prior, views, self.analyser.view.weights)
+
+
+_NETWORKS: dict[Size, dict[str, bytes]] = {}
+
+
+def _network_parts(size: Size, manifest: Manifest) -> dict[str, bytes]:
+    if size not in _NETWORKS:
+        home = Bundle(manifest, {"backbone.graph": pack_graph(network_for(size))})
+        _NETWORKS[size] = dict(for_device(home).parts)
+    return _NETWORKS[size]
 
 
 def one_thread() -> None:
@@ -35,33 +81,30 @@ def one_thread() -> None:
     threadpool_limits(1)
 
 
-def bundle_of(clips: Path, home: Path) -> Bundle:
-    """Enrol and export with default settings."""
-    enrol(clips, home)
-    export_bundle(home, home / "home.zip")
-    return read_bundle(home / "home.zip")
-
-
-def enrolled_sets(default: str = "*") -> Iterator[Enrolled]:
+def place_sets(default: str = "*") -> Iterator[PlaceSet]:
     """Yield the sets named on the command line, or else those of the real data."""
     one_thread()
-    for folder in [*map(Path, sys.argv[1:])] or sorted((DATA / "places").glob(default)):
-        with TemporaryDirectory() as home:
-            yield Enrolled(folder, Path(home), bundle_of(folder / "enroll", Path(home)))
+    logging.disable(logging.WARNING)  # of labels that are not enrolled, which are meant here
+    return map(PlaceSet, [*map(Path, sys.argv[1:])] or sorted((DATA / "places").glob(default)))
 
 
 FIGURES = ("Accuracy", "Wrong place", "Elsewhere found", "Changes", "Delay, s")
 
 
-def cells(figures: Figures) -> list[str]:
-    values = (
-        figures.accuracy,
-        figures.wrong_place,
-        figures.elsewhere_recall,
-        figures.changes_per_true_change,
-        figures.median_delay_s,
-    )
-    return ["-" if value is None else f"{value:.2f}" for value in values]
+def cells(*figures: Figures) -> list[str]:
+    """Return the columns of `FIGURES`, each the mean over those given."""
+    rows = [
+        (f.accuracy, f.wrong_place, f.elsewhere_recall, f.changes_per_true_change, f.median_delay_s)
+        for f in figures
+    ]
+    return [
+        _mean(value for value in column if value is not None) for column in zip(*rows, strict=True)
+    ]
+
+
+def _mean(values: Iterable[float]) -> str:
+    known = list(values)
+    return f"{np.mean(known):.3f}" if known else "-"
 
 
 def print_row(row: Sequence[str], header: bool = False) -> None:

@@ -4,7 +4,7 @@ Arguments: numbers of places to try besides ten.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -17,22 +17,26 @@ import cv2
 from benchmarks.commands import measured
 from benchmarks.data import DATA
 from benchmarks.places.peers import NETWORKS, Peer
-from benchmarks.places.sets import bundle_of, one_thread, print_row
+from benchmarks.places.sets import PlaceSet, one_thread, print_row
 from benchmarks.timing import cpu_s
-from hereabouts.device.loop import watch
-from hereabouts.device.settings import Settings
 from hereabouts.device.sources.frame import Frame
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.device.sources.writer import writing_video
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
-from hereabouts.export.enrol.enrol import enrol
 from hereabouts.models.arrays import Image
 from hereabouts.models.backends import Runtime
 from hereabouts.models.bundle import read_bundle
 from hereabouts.models.recogniser import Recogniser
 
 WALK = DATA / "places" / "egolife_house" / "walks" / "lounge_and_kitchen.mp4"
+
+
+_FOOTAGE = {
+    "On foot": ("errand_a", "errand_b", "lounge_and_kitchen"),
+    "Seated, looking about": ("at_the_table",),
+}
+_ROUNDS = 5
 
 
 def write_clips(folder: Path, places: int, frames: list[Image]) -> None:
@@ -75,17 +79,15 @@ def main() -> None:
                 [str(places), *seconds, f"{peak_mb:.0f}", f"{bundle.stat().st_size / 1e6:.1f}"]
             )
             ours[f"Hereabouts, {places} places"] = bundle
-        # Clips cut from one walk all look alike, so those bundles check landmarks at their limit.
-        enrol(folder / "clips10", folder / "home10", landmarks="none")
         for runtime in get_args(Runtime):
             export_bundle(folder / "home10", folder / runtime, runtime)
-            ours[f"Hereabouts, 10 places, no landmarks, {runtime}"] = folder / runtime
+            ours[f"Hereabouts, 10 places, {runtime}"] = folder / runtime
         peers = {f"{name} peer": Peer(name, find_clips(folder / "clips10")) for name in NETWORKS}
         per_frame(
             {n: analyser(b) for n, b in ours.items()} | {n: p.chances for n, p in peers.items()},
             frames,
         )
-        whole_run(folder / "real")
+        whole_run()
         for places in sorted({10, *map(int, sys.argv[1:])}):
             start_up(places, folder / f"zip{places}")
 
@@ -107,21 +109,34 @@ def per_frame(methods: Mapping[str, Callable[[Image], object]], frames: list[Ima
         print_row([name, *(f"{1e3 * times[name] / len(batches[0]):.2f}" for times in found)])
 
 
-def whole_run(home: Path) -> None:
-    """A real home on its real walks, from opening the bundle to the last event."""
-    clips, walks = WALK.parents[1] / "enroll", sorted(WALK.parent.glob("*.mp4"))
-    bundle_of(clips, home)
-    peer, recordings = Peer("classifier", find_clips(clips)), [*map(open_recording, walks)]
-    runs = [Settings(bundle=home / "home.zip", source=str(walk)) for walk in walks]
-    tasks: dict[str, Callable[[], object]] = {
-        "Hereabouts": lambda: [list(watch(settings)) for settings in runs],
-        "classifier peer": lambda: [peer.answers(recording) for recording in recordings],
-        "decoding alone": lambda: sum(1 for recording in recordings for _ in recording.frames()),
-    }
+def whole_run() -> None:
+    """A real home on its walks, from decoded frames to events. The peer takes every third."""
+    home = PlaceSet(WALK.parents[1])
+    peer, bundles = Peer("classifier", home.clips), {"": home.bundle()}
+    bundles[", taught every walk"] = home.bundle([*home.clips, *home.stretches])
     print()
-    print_row([f"{sum(r.duration_s for r in recordings):.0f} s at 10 fps", "CPU, s"], header=True)
-    for name, seconds in cpu_s(tasks, rounds=3).items():
-        print_row([name, f"{seconds:.2f}"])
+    print_row(
+        ["CPU for a second, ms", *(f"Hereabouts{n}" for n in bundles), "Classifier"], header=True
+    )
+    for name, stems in _FOOTAGE.items():
+        walks = [[*open_recording(WALK.with_stem(stem)).frames()] for stem in stems]
+
+        def ours(recognisers: Iterator[Recogniser], walks: list[list[Frame]] = walks) -> None:
+            for walk, recogniser in zip(walks, recognisers, strict=False):
+                for frame in walk:
+                    recogniser.see(frame.t, frame.image)
+
+        def theirs(walks: list[list[Frame]] = walks) -> None:
+            for frame in (frame for walk in walks for frame in walk[::3]):
+                peer.chances(frame.image)
+
+        tasks: dict[str, Callable[[], object]] = {
+            key: partial(ours, iter([Recogniser(bundle) for _ in range(_ROUNDS * len(walks))]))
+            for key, bundle in bundles.items()
+        }
+        times, seconds = cpu_s(tasks | {"peer": theirs}, _ROUNDS), sum(map(len, walks)) / 10
+        shown = (f"{1e3 * s / seconds:.2f} ({s / times['peer']:.2f})" for s in times.values())
+        print_row([name, *shown])
 
 
 def start_up(places: int, bundle: Path) -> None:

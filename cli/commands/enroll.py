@@ -16,8 +16,11 @@ from hereabouts.cli.commands._weights import weights_option
 @click.option(
     "--landmarks",
     type=click.Choice(["alike", "all", "none"]),
-    default="alike",
-    help="The places that get landmarks: by default, those that look alike.",
+    default="none",
+    help="The places that get landmarks, for rooms that differ only in what hangs on the walls.",
+)
+@click.option(
+    "--walks", type=Path, help="Labelled walks to try a changed home on.  [default: CLIPS/../walks]"
 )
 def enroll(
     clips: Path,
@@ -26,6 +29,7 @@ def enroll(
     fov: float | None,
     weights: Path | None,
     landmarks: Literal["alike", "all", "none"],
+    walks: Path | None,
 ) -> None:
     """Learn your places and objects from a folder of clips.
 
@@ -39,8 +43,8 @@ def enroll(
     """
     from hereabouts.export.enrol.enrol import enrol
 
-    enrolment = enrol(clips, home, lens, fov, weights, landmarks)
-    for line in (*enrolment.advice, *enrolment.losses):
+    enrolment = enrol(clips, home, lens, fov, weights, landmarks, walks)
+    for line in (*enrolment.advice, *enrolment.losses, *enrolment.checks):
         click.echo(line, err=True)
     objects = f" and the objects {', '.join(enrolment.objects)}" if enrolment.objects else ""
     click.echo(

@@ -11,13 +11,12 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.network import Network
-from hereabouts.models.places.rejection import NATS_PER_S
-from hereabouts.models.places.stage import place_parts
-from hereabouts.models.vision.view import working_size
+from hereabouts.models.places.scorer import Scorer
+from hereabouts.models.vision.view import WorkingView, working_size
 
 _LEAST_AGREEMENT = 0.9
 _LEAST_CORRELATION = 0.85  # a sound int8 network has 0.93 or more
-_TIE_NATS = 0.03 * NATS_PER_S  # a float answer that leads by less could as well be the other
+_TIE_NATS = 1.0  # a float answer that leads by less could as well be the other
 
 
 def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
@@ -36,10 +35,10 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
                     f"On {written.backend.name}, its int8 network disagrees with the float one "
                     f"at {name}. Enrol again, or export in the other format."
                 )
-    head = float_network(unpack_graph(enrolment.part("places.graph")))
-    wanted_evidence = _evidence(enrolment, head, "float")
-    answers = _evidence(enrolment, Network.from_bundle(bundle, "places"), "int8").argmax(1)
-    agreement = float(np.mean(wanted_evidence[np.arange(len(answers)), answers] > -_TIE_NATS))
+    scorer = Scorer.from_bundle(bundle, WorkingView(bundle.manifest.lens).weights)
+    wanted_odds, odds = (_odds(scorer, enrolment, form) for form in ("float", "int8"))
+    chosen = wanted_odds[np.arange(len(odds)), odds.argmax(1)]
+    agreement = float(np.mean(chosen > wanted_odds.max(1) - _TIE_NATS))
     if agreement < _LEAST_AGREEMENT:
         raise HereaboutsError(
             f"In int8 it gives the float model's answer on only {agreement:.0%} of the enrolment "
@@ -48,8 +47,6 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
     return agreement
 
 
-def _evidence(enrolment: Bundle, network: Network, form: str) -> Floats:
-    head, rejection = place_parts(enrolment, network)
+def _odds(scorer: Scorer, enrolment: Bundle, form: str) -> Floats:
     frames = from_arrays(unpack_arrays(enrolment.part(CHECK)), form)
-    # An hour apart, so that each frame is judged alone.
-    return np.array([rejection.evidence(3600 * i, head(frames[i])) for i in range(len(frames))])
+    return np.array([scorer.odds(scorer(frames[index])) for index in range(len(frames))])

@@ -44,8 +44,7 @@ def export_bundle(
         raise HereaboutsError(
             f"{path}: is no bundle, so it is not replaced. Give -o a name such as home.zip."
         )
-    manifest = msgspec.structs.replace(enrolment.manifest, runtime=runtime)
-    bundle = Bundle(manifest, _device_parts(enrolment, runtime))
+    bundle = for_device(enrolment, runtime)
     bundle = with_objects(bundle, detector, Path(predictor) if predictor else None)
     bundle = with_people(bundle, clips_of(home, enrolment))
     try:
@@ -68,7 +67,8 @@ def _is_bundle(path: Path) -> bool:
     return True
 
 
-def _device_parts(enrolment: Bundle, runtime: Runtime) -> dict[str, bytes]:
+def for_device(enrolment: Bundle, runtime: Runtime = "onnx") -> Bundle:
+    """Return a home's parts as a device reads them."""
     parts = {}
     for name, part in enrolment.parts.items():
         if name.endswith(".graph"):
@@ -78,7 +78,7 @@ def _device_parts(enrolment: Bundle, runtime: Runtime) -> dict[str, bytes]:
             parts[f"{stem}.scales.json"] = msgspec.json.encode(ports)
         elif name not in (CHECK, CLIPS):
             parts[name] = part
-    return parts
+    return Bundle(msgspec.structs.replace(enrolment.manifest, runtime=runtime), parts)
 
 
 def _model_file(graph: Graph, runtime: Runtime) -> bytes:

@@ -17,6 +17,11 @@ _MOST_PAIRS_NAMED = 10
 
 def advice_on_clips(clips: Sequence[Clip], faults: Sequence[str]) -> list[str]:
     advice, clips_of_place = [], Counter(clip.place for clip in clips)
+    if len(clips_of_place) == 1:
+        advice.append(
+            f"{clips[0].place} is the only place, so rooms like it may be taken for it. "
+            "Add a clip of one of those, as a place or as elsewhere."
+        )
     for clip, fault in zip(clips, faults, strict=True):
         path = clip.recording.path
         if fault:
@@ -63,10 +68,8 @@ def losses(before: Manifest, now: Manifest, folder: Path, clips: Sequence[Clip])
 
 
 def advice_on_pairs(names: Sequence[str], pairs: Sequence[tuple[int, int]]) -> list[str]:
-    """`pairs` are indices of classes; one past `names` is a lone place's decoy."""
     return [
         f"{names[a]} and {names[b]} look alike and may be confused. "
         "Record what differs between them, or make them one place."
         for a, b in pairs[:_MOST_PAIRS_NAMED]
-        if b < len(names)
     ]

@@ -1,10 +1,8 @@
 """Enrol a folder of clips: the steps in order."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from msgspec import structs
@@ -12,10 +10,11 @@ from msgspec import structs
 from hereabouts.device.bundle_file import write_bundle
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs, losses
-from hereabouts.export.enrol.analyse import Analyser, Findings
+from hereabouts.export.enrol.alike import alike_pairs
+from hereabouts.export.enrol.analyse import Analyser, Analysis
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
-from hereabouts.export.enrol.store import Store, StoredViews, fingerprints, was_analysed
-from hereabouts.export.enrol.train import train_places
+from hereabouts.export.enrol.recheck import compare_on_walks, walks_to_check
+from hereabouts.export.enrol.store import Store, fingerprints, was_analysed
 from hereabouts.export.enrol.views import as_arrays, joined
 from hereabouts.export.home import (
     CHECK,
@@ -23,7 +22,7 @@ from hereabouts.export.home import (
     ENROLMENT,
     check_home,
     clips_part,
-    earlier_manifest,
+    earlier_home,
 )
 from hereabouts.export.landmarks.places import Which, find_rivals, landmark_parts
 from hereabouts.export.network.backbone import backbone
@@ -36,10 +35,12 @@ from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
+from hereabouts.models.places.memory import MEMORIES, Memory, pack_memories
+from hereabouts.models.places.prior import PRIOR, Prior, shipped_prior
+from hereabouts.models.places.scorer import Scorer
 from hereabouts.models.vision.backbone import Backbone
 from hereabouts.models.vision.view import WorkingView
 
-_DECOY = "-upside-down"  # after a clip's key
 _MOST_CHECK_FRAMES = 1000
 
 
@@ -51,6 +52,7 @@ class Enrolment:
     reused: int
     advice: list[str]  # poor clips, and places that look alike
     losses: list[str]  # places and objects that the home had until now
+    checks: list[str]  # how the change bears on the labelled walks
 
 
 def enrol(
@@ -59,13 +61,20 @@ def enrol(
     lens_file: Path | str | None = None,
     fov_deg: float | None = None,
     weights: Path | str | None = None,
-    landmarks: Which = "alike",
+    landmarks: Which = "none",
+    walks: Path | str | None = None,
+    prior: Prior | None = None,
 ) -> Enrolment:
-    """Learn the places and objects in a folder of clips; write them to `home` if all goes well."""
-    clips_folder, home = Path(clips_folder), Path(home)
+    """Learn the places and objects in a folder of clips; write them to `home` if all goes well.
+
+    A changed home is then tried on the labelled walks in `walks`, or else on those among and
+    beside the clips. `prior` replaces the one that ships, to score a home that helped to fit that.
+    """
+    clips_folder, home, prior = Path(clips_folder), Path(home), prior or shipped_prior()
     check_home(home, clips_folder, lens_file, weights)
-    earlier = earlier_manifest(home)
+    earlier = earlier_home(home)
     clips = find_clips(clips_folder)
+    labelled = walks_to_check(clips_folder, clips, Path(walks) if walks else None)
     objects, shots = gather_examples(clips_folder)
     camera = shared_camera(clips)
     lens = stated_lens(clips, lens_file, fov_deg, camera)
@@ -73,69 +82,64 @@ def enrol(
     lens = _earlier_lens(home, earlier, lens, keys) or with_circle(lens, clips)
     view = WorkingView(lens)
     network = backbone(find_weights(weights), view.size)
-
-    footage = dict(zip(keys, clips, strict=True))
-    by_place: dict[str, list[str]] = defaultdict(list)
-    for key, clip in zip(keys, clips, strict=True):
-        by_place[clip.place].append(key)
-    names, classes = list(by_place), list(by_place.values())
-    if len(classes) == 1:  # a lone place needs something to be told from
-        footage[keys[0] + _DECOY] = clips[0]
-        classes.append([keys[0] + _DECOY])
+    names = list(dict.fromkeys(clip.place for clip in clips))  # with `elsewhere` last
     places = tuple(name for name in names if name != ELSEWHERE)
     manifest = Manifest(
         runtime="onnx", lens=lens, places=places, objects=tuple(objects), camera=camera
     )
 
-    with TemporaryDirectory() as scratch:
-        store = Store(home, lens, Path(scratch))
-        known = {key: found.findings for key in footage if (found := store.find(key))}
-        new = {key: clip for key, clip in footage.items() if key not in known}
-        found_now = _analyse(Analyser(lens, network), new, store)
-        findings = [known.get(key) or found_now[key] for key in keys]
-        trained = train_places([StoredViews(store, each) for each in classes], view.weights)
-        parts = trained.parts | {
-            "backbone.graph": pack_graph(network),
-            CHECK: _check_part(findings),
-            CLIPS: clips_part(clips_folder, home),
-        }
-        rivals = find_rivals(len(places), trained.alike, landmarks)
-        parts |= landmark_parts(manifest, clips, keys, rivals, home)
-        if objects:
-            int8 = Backbone(view, int8_network(network))
-            parts |= head_parts(objects, shots, [clip.recording for clip in clips], int8, home)
-        write_bundle(Bundle(manifest, parts), home / ENROLMENT)
-        store.keep_only(footage)
+    store = Store(home, lens, prior)
+    known = {key: found for key in keys if (found := store.find(key))}
+    unknown = {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}
+    new = _analyse(Analyser(lens, network), prior, unknown) if unknown else {}
+    analyses = [known.get(key) or new[key] for key in keys]
+    by_place: dict[str, list[Analysis]] = {name: [] for name in names}
+    for _, index in sorted(zip(keys, range(len(keys)), strict=True)):  # whatever the files' names
+        by_place[clips[index].place].append(analyses[index])
+    memories = [Memory.joined(prior, [each.memory for each in own]) for own in by_place.values()]
 
-    advice = advice_on_clips(clips, [each.fault for each in findings])
-    advice += advice_on_pairs(names, trained.alike)
-    lost = losses(earlier, manifest, clips_folder, clips) if earlier else []
+    scorer = Scorer(prior, memories, len(places), view.weights)
+    alike = alike_pairs(scorer, [joined([each.int8 for each in own]) for own in by_place.values()])
+    parts = {
+        "backbone.graph": pack_graph(network),
+        PRIOR: prior.pack(),
+        MEMORIES: pack_memories(memories),
+        CHECK: _check_part(analyses),
+        CLIPS: clips_part(clips_folder, home),
+    }
+    parts |= landmark_parts(manifest, clips, keys, find_rivals(len(places), alike, landmarks), home)
+    if objects:
+        int8 = Backbone(view, int8_network(network))
+        parts |= head_parts(objects, shots, [clip.recording for clip in clips], int8, home)
+    enrolled = Bundle(manifest, parts)
+    checks = compare_on_walks(earlier, enrolled, labelled) if earlier else []
+    write_bundle(enrolled, home / ENROLMENT)
+    store.keep_only(keys, new)
+
+    advice = advice_on_clips(clips, [each.fault for each in analyses])
+    advice += advice_on_pairs(names, alike)
+    lost = losses(earlier.manifest, manifest, clips_folder, clips) if earlier else []
     reused = sum(key in known for key in keys)
-    return Enrolment(places, manifest.objects, len(keys) - reused, reused, advice, lost)
+    return Enrolment(places, manifest.objects, len(keys) - reused, reused, advice, lost, checks)
 
 
 def _earlier_lens(
-    home: Path, earlier: Manifest | None, stated: Lens, keys: Sequence[str]
+    home: Path, earlier: Bundle | None, stated: Lens, keys: Sequence[str]
 ) -> Lens | None:
     """Return the home's lens, with the circle found then, if it served any of these clips."""
-    if not earlier or structs.replace(earlier.lens, circle_px=None) != stated:
+    if not earlier or structs.replace(earlier.manifest.lens, circle_px=None) != stated:
         return None
-    return earlier.lens if any(was_analysed(home, earlier.lens, key) for key in keys) else None
+    return earlier.manifest.lens if any(was_analysed(home, key) for key in keys) else None
 
 
-def _analyse(analyser: Analyser, footage: dict[str, Clip], store: Store) -> dict[str, Findings]:
-    """Put each clip's analysis in the store, and return its findings."""
+def _analyse(analyser: Analyser, prior: Prior, clips: dict[str, Clip]) -> dict[str, Analysis]:
+    def work(key: str) -> Analysis:
+        return analyser.analyse(clips[key], prior, seed=int(key, 16))
 
-    def work(key: str) -> Findings:
-        seed = int(key.removesuffix(_DECOY), 16)
-        analysis = analyser.analyse(footage[key], seed, upside_down=key.endswith(_DECOY))
-        store.add(key, analysis)
-        return analysis.findings
-
-    return dict(zip(footage, on_all_cores(work, list(footage), "Analysing clips"), strict=True))
+    return dict(zip(clips, on_all_cores(work, list(clips), "Analysing clips"), strict=True))
 
 
-def _check_part(findings: Sequence[Findings]) -> bytes:
-    int8, exact = joined([each.int8 for each in findings]), joined([f.exact for f in findings])
+def _check_part(analyses: Sequence[Analysis]) -> bytes:
+    int8, exact = joined([each.int8 for each in analyses]), joined([a.exact for a in analyses])
     some = np.s_[:: len(int8) // _MOST_CHECK_FRAMES + 1]
     return pack_arrays(as_arrays(int8=int8[some], float=exact[some]))

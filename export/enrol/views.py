@@ -1,24 +1,11 @@
-"""The features of many views at once: sampled, joined and stored."""
+"""The features of many frames at once: joined and stored."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.arrays import Floats
 from hereabouts.models.places.features import Features
-
-
-class Views(Protocol):
-    """The views of one class: `Features` in memory, or a stand-in that reads them from disk."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, indices: Ints, /) -> Features: ...
-
-
-def sample_views(views: Views, most: int) -> Features:
-    return views[np.random.default_rng(0).permutation(len(views))[:most]]
 
 
 def joined(parts: Sequence[Features]) -> Features:

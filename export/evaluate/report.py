@@ -10,14 +10,18 @@ from pathlib import Path
 
 import cv2
 import jinja2
-import numpy as np
 
 from hereabouts.device.outputs import SIGNATURE, write_outputs
 from hereabouts.device.sources.recording import open_recording
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.frames import spread_frames
-from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score, stretches
-from hereabouts.export.evaluate.summary import figure_rows, what_to_record
+from hereabouts.export.evaluate.scores import STEP_S, Stretch, Walk, confusion, score
+from hereabouts.export.evaluate.summary import (
+    figure_rows,
+    lesson_for,
+    what_to_record,
+    worst_mistakes,
+)
 from hereabouts.export.evaluate.timeline import picture_of, timeline_figure
 from hereabouts.export.home import ENROLMENT, clips_of, read_home
 from hereabouts.export.labels import clock
@@ -60,10 +64,7 @@ def write_report(
 ) -> None:
     """The page holds frames of the walks and of `clips`, which may be empty."""
     places, counts = bundle.manifest.places, confusion(walks)
-    wrong = [stretch for stretch in stretches(walks) if stretch.label != stretch.answer]
-    # Naming a wrong place switches the wrong lights, so it counts double.
-    wrong.sort(key=lambda stretch: -stretch.samples * (1 + (stretch.answer in places)))
-    worst, gallery = wrong[:_MISTAKES_SHOWN], _Gallery(bundle, clips)
+    worst, gallery = worst_mistakes(walks, places)[:_MISTAKES_SHOWN], _Gallery(bundle, clips)
     occurring = {name for pair in counts for name in pair}
     names = [name for name in (*places, ELSEWHERE, None) if name in occurring]
     totals = {label: sum(counts[label, answer] for answer in names) for label in names if label}
@@ -79,6 +80,7 @@ def write_report(
         mistakes=[gallery.mistake(*pair) for pair in zip(worst, _middles(worst), strict=True)],
         has_clips=bool(clips),
         clock=clock,
+        lesson_for=lesson_for,
         step_s=STEP_S,
     )
     write_outputs({path: f"{page}\n<!-- {SIGNATURE} -->\n".encode()})
@@ -108,18 +110,19 @@ class _Gallery:
         cells = self._cells(small)
 
         def distance(view: tuple[Image, Floats]) -> float:
-            return float(np.square(cells[:, None] - view[1]).sum(-1).min(1).mean())
+            return 1 - float((cells @ view[1].T).max(1).mean())
 
         views = self._views[place]
         return self._picture(min(views, key=distance)[0]) if views else None
 
     def _cells(self, small: Image) -> Floats:
-        return self._places.head.embedding.descriptors(self._places.extract(self._backbone(small)))
+        return self._places.scorer(self._places.extract(self._backbone(small))).seen.cells
 
     def _picture(self, small: Image) -> str:
         """Show a frame as the network got it, but in its own shape."""
         width, height = self._lens.image_size
-        image = self._backbone.view.exposed(small)
+        view = self._backbone.view
+        image = cv2.copyTo(view.exposed(small), view.mask)
         image = cv2.resize(image, (image.shape[1], round(image.shape[1] * height / width)))
         return _data_url("jpeg", cv2.imencode(".jpg", image)[1].tobytes())
 

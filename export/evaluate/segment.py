@@ -19,7 +19,7 @@ from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.names import name_key
-from hereabouts.models.places.hmm import FORGET_AFTER_S
+from hereabouts.models.places.stage import HOLD_S
 from hereabouts.models.places.viterbi import Viterbi
 from hereabouts.models.recogniser import Recogniser
 
@@ -98,10 +98,10 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
     """Return segments that cover the recording; `place` is None where nothing could be seen."""
     manifest = structs.replace(bundle.manifest, objects=(), counts_people=False)
     recogniser = Recogniser(Bundle(manifest, bundle.parts))
-    states = recogniser.places.states
-    lasts_s = PHOTO_LASTS_S if isinstance(recording, Photos) else FORGET_AFTER_S
+    states, enters = recogniser.places.states, recogniser.places.filter.enters
+    lasts_s = PHOTO_LASTS_S if isinstance(recording, Photos) else HOLD_S
     changes: list[tuple[float, str | None]] = []
-    run = Viterbi(len(states))
+    run = Viterbi(enters)
     blind_s: float | None = None  # since when
 
     def finish() -> None:
@@ -110,10 +110,10 @@ def segment_recording(bundle: Bundle, recording: Recording) -> list[Segment]:
     def cut_if_unseen(t: float) -> None:
         nonlocal run
         end_s = run.last_s + lasts_s if blind_s is None else blind_s
-        if math.isfinite(run.last_s) and t > end_s and t - run.last_s > FORGET_AFTER_S:
+        if math.isfinite(run.last_s) and t > end_s and t - run.last_s > HOLD_S:
             finish()
             changes.append((min(end_s, run.last_s + lasts_s), None))
-            run = Viterbi(len(states))
+            run = Viterbi(enters)
 
     for frame in scheduled_frames(recogniser, recording, _MOST_FPS):
         recogniser.see(frame.t, frame.image)

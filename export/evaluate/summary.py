@@ -1,9 +1,17 @@
 """Put figures and mistakes into words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from hereabouts.export.evaluate.scores import STEP_S, Confusion, Figures
+from hereabouts.export.evaluate.scores import (
+    MARGIN_S,
+    STEP_S,
+    Confusion,
+    Figures,
+    Stretch,
+    Walk,
+    stretches,
+)
 from hereabouts.models.events import ELSEWHERE
 
 _PERCENT = "{:.0%}".format
@@ -19,6 +27,7 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "scored_s": ("Time scored", "{:.0f} s".format),
 }
 _WORTH_ADVICE_S = 2.0
+_LEAD_UP_S = 1.5
 
 
 def figure_rows(figures: Figures) -> list[tuple[str, str]]:
@@ -27,6 +36,19 @@ def figure_rows(figures: Figures) -> list[tuple[str, str]]:
         (title, "-" if values[key] is None else shown(values[key]))
         for key, (title, shown) in _ROWS.items()
     ]
+
+
+def worst_mistakes(walks: Sequence[Walk], places: Sequence[str]) -> list[Stretch]:
+    """Naming a wrong place switches the wrong lights, so it counts double."""
+    wrong = [stretch for stretch in stretches(walks) if stretch.label != stretch.answer]
+    return sorted(wrong, key=lambda stretch: -stretch.samples * (1 + (stretch.answer in places)))
+
+
+def lesson_for(mistake: Stretch) -> tuple[float, float]:
+    """Return the times to learn from: the mistake, and what led up to it in the same visit."""
+    start_s, end_s = mistake.start_s, mistake.start_s + mistake.samples * STEP_S
+    visit = next(each for each in mistake.walk.labels if each.start_s <= start_s < each.end_s)
+    return max(start_s - _LEAD_UP_S, visit.start_s + MARGIN_S / 2), end_s
 
 
 def what_to_record(counts: Confusion, most: int = 5) -> list[str]:

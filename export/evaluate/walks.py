@@ -57,17 +57,17 @@ def labelled_recordings(bundle: Bundle, folder: Path) -> list[tuple[Recording, l
     """Open the walks and read their labels."""
     if not folder.is_dir():
         raise HereaboutsError(f"{folder}: is not a folder. Give one with NAME.mp4 and NAME.csv.")
-    tables = _walks_in(folder)
+    tables = walks_in(folder)
     if not tables:
         raise HereaboutsError(
             f"{folder}: holds no labelled walk. Put NAME.mp4 there with NAME.csv, whose columns "
             "are start,end,place. `hereabouts mark` can write it."
         )
     recordings = [open_for(bundle, path) for path in tables]
-    return [(each, _labels(bundle, tables[each.path], each.duration_s)) for each in recordings]
+    return [(each, labels_for(bundle, tables[each.path], each.duration_s)) for each in recordings]
 
 
-def _walks_in(folder: Path, nested: bool = False) -> dict[Path, Path]:
+def walks_in(folder: Path, nested: bool = False) -> dict[Path, Path]:
     """Return the table of each walk. A second `record NAME` puts its walk in a folder NAME/."""
     entries = kinds.listing(folder)
     subfolders = [path for path in entries if path.is_dir() and not nested]
@@ -79,15 +79,15 @@ def _walks_in(folder: Path, nested: bool = False) -> dict[Path, Path]:
         elif path.suffix.lower() == ".csv" and path not in tables.values():
             log.warning("%s: is left out, as no video has its name.", path)
     for path in of_videos:
-        tables |= _walks_in(path, nested=True)
+        tables |= walks_in(path, nested=True)
     return tables
 
 
-def _labels(bundle: Bundle, table: Path, duration_s: float) -> list[Segment]:
+def labels_for(bundle: Bundle, table: Path, duration_s: float, warn: bool = True) -> list[Segment]:
     """Spell each label as the bundle does. One that is not enrolled counts as elsewhere."""
     labels, places = read_labels(table, duration_s), (*bundle.manifest.places, ELSEWHERE)
     enrolled = {label.place: spelled_as(label.place, places) for label in labels if label.place}
-    for name in sorted(name for name, place in enrolled.items() if not place):
+    for name in sorted(name for name, place in enrolled.items() if warn and not place):
         near = get_close_matches(name, places, 1, _LIKELY_TYPO)
         hint = f" If you mean {near[0]!r}, mend the table." if near else ""
         log.warning("%s: %r is not enrolled, so it counts as elsewhere.%s", table, name, hint)

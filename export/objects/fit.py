@@ -7,9 +7,8 @@ ignored, boxes count only inside objects, and an unmarked cell is only weakly a 
 import numpy as np
 
 from hereabouts.export.objects.collage import ABSENT, PRESENT
-from hereabouts.models.arrays import Bools, Floats, Ints
+from hereabouts.models.arrays import Bools, Floats, Ints, sigmoid
 from hereabouts.models.objects.head import CellHead
-from hereabouts.models.objects.odds import sigmoid
 
 _BATCH = 512
 _RATE = 0.006

@@ -15,16 +15,15 @@ LANDMARKS = "landmarks.npz"  # the base descriptors, and arrays "N.name" of each
 
 # The budget, in work so that a file always gives the same answers. A check costs about four
 # analysed frames.
-FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 40, 5
+FRAMES_PER_CHECK, MOST_SAVED_CHECKS = 30, 5
 _POINTS, _MOST_RIVALS = 100, 3  # in one check
 _WAIT_S = 1.5  # before each check; the first spares it for when the wearer is past the door
 _FRESH_S = 2.0  # for this long a verdict also beats `elsewhere`, so that the HMM can switch
 _MIN_INLIERS, _MIN_RATIO = 8, 2.0  # chance gives up to six
-# How far a place's evidence lies below the best state's, in nats a second.
-_TORN, _RULED_OUT = 20.0, 27.5
-# The head takes a view that fits two places equally for a sign of `elsewhere`; a verdict
-# makes up for that, but not for the fall in familiarity on leaving.
-_OVER_RIVALS, _OVER_ELSEWHERE = 6.25, 7.5
+# How far a place's evidence lies below the best state's, in log-odds.
+_TORN, _RULED_OUT = 1.1, 2.5
+# A frame that fits two places equally counts for `elsewhere`, and a verdict makes up for that.
+_OVER_RIVALS, _OVER_ELSEWHERE = 1.0, 2.0
 
 
 def arrays_of(place: int, arrays: Arrays) -> dict[str, Floats]:
@@ -55,14 +54,15 @@ class TieBreaker:
     def weigh(self, t: float, image: Image, evidence: Floats, analysed: bool) -> Floats:
         """Return the head's evidence (places, then `elsewhere`) with that of the landmarks.
 
-        A verdict holds until the head rules its place out, or a later check overturns it.
+        A verdict holds until its place or every look-alike is ruled out, or a check overturns it.
         """
         self._savings = min(self._savings + analysed / FRAMES_PER_CHECK, MOST_SAVED_CHECKS)
         evidence = evidence - evidence.max()
-        if self._verdict is not None and evidence[self._verdict] < -_RULED_OUT:
+        left = evidence[self._places].max(initial=-np.inf) < -_TORN
+        if self._verdict is not None and (left or evidence[self._verdict] < -_RULED_OUT):
             self._verdict = None
         rivals = self._places[evidence[self._places] > -_RULED_OUT]
-        if len(rivals) < 2 or evidence[rivals].max() < -_TORN:
+        if len(rivals) < 2 or left:
             self._due_s = math.inf
         else:
             self._due_s = min(self._due_s, t + _WAIT_S)

@@ -6,9 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Size
+from hereabouts.models.arrays import Floats, Size, sigmoid
 from hereabouts.models.objects.boxes import Detections, around, sizes
-from hereabouts.models.objects.odds import sigmoid
 
 Family = Literal["yolov5", "yolov8", "yolo_end_to_end", "rt_detr", "ssd", "detr", "detr_sigmoid"]
 

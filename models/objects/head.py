@@ -11,12 +11,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Bools, Floats, Ints, Size
+from hereabouts.models.arrays import Bools, Floats, Ints, Size, sigmoid
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.objects.boxes import Detections, centres, sizes
 from hereabouts.models.objects.detector import Role
 from hereabouts.models.objects.likeness import GRID_CELLS, Likeness, pooled
-from hereabouts.models.objects.odds import sigmoid
 from hereabouts.models.objects.tracker import MAX_TRACKS, MIN_SCORE
 from hereabouts.models.vision.backbone import DEEP, FINE, MIDDLE, FrameFeatures
 

@@ -7,12 +7,11 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
-from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.arrays import Floats, Ints, sigmoid
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.names import name_key
 from hereabouts.models.objects.angles import LAGS
 from hereabouts.models.objects.descriptor import describe
-from hereabouts.models.objects.odds import sigmoid
 
 VERSION = 1
 HABIT_COLUMNS = [1, 3, 4, 5]  # of the descriptor: a box's top, bottom, log width and log height

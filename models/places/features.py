@@ -1,5 +1,6 @@
 """What is measured in each cell of a frame: network activations, colours and gradients."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,12 @@ class Features:
 
     cells: Floats  # (cells, sum of GROUPS)
     scene: Floats  # (960,), the widest map pooled over equal angles, of unit length
+
+    @classmethod
+    def stacked(cls, frames: Iterable["Features"]) -> "Features":
+        """Return many frames' features at half precision."""
+        halves = [(one.cells.astype(np.float16), one.scene.astype(np.float16)) for one in frames]
+        return cls(*map(np.array, zip(*halves, strict=True)))
 
     def __len__(self) -> int:
         return len(self.scene)

@@ -1,34 +1,26 @@
 """The place stage: a frame's features and the head's motion in, an estimate of the place out."""
 
-import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats
-from hereabouts.models.bundle import Bundle, unpack_arrays
+from hereabouts.models.arrays import sigmoid
+from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
-from hereabouts.models.network import Network
-from hereabouts.models.places.embedding import Embedding
+from hereabouts.models.places.evidence import Votes
 from hereabouts.models.places.features import Extractor
-from hereabouts.models.places.head import PlaceHead, Scores
-from hereabouts.models.places.hmm import FORGET_AFTER_S, Filter
-from hereabouts.models.places.rejection import Rejection
+from hereabouts.models.places.filter import KEEP_ABOVE, Filter
+from hereabouts.models.places.hmm import Observation
+from hereabouts.models.places.migration import migrated
+from hereabouts.models.places.movement import MovementCues
+from hereabouts.models.places.scorer import Scorer, Scores
 from hereabouts.models.vision.backbone import Backbone, FrameFeatures
 from hereabouts.models.vision.motion import Motion
 
-_SHAPES: dict[str, tuple[int | str, ...]] = {
-    "cell_weights": ("cells",),
-    "cell_mean": ("columns",),
-    "whiten_middle": ("middle", "middle"),
-    "whiten_deep": ("deep", "deep"),
-    "projection": ("columns", "descriptor"),
-    "summary_mean": ("summary",),
-    "summary_scale": ("summary",),
-    "stranger_levels": ("classes",),
-}
+HOLD_S = 2.5  # how long an answer outlasts the last frame that showed anything
 
 
 @dataclass(frozen=True)
@@ -36,55 +28,62 @@ class PlaceEstimate:
     place: str | None = None  # an enrolled name, `ELSEWHERE`, or None when there is no telling
     confidence: float = 0.0
     beliefs: Mapping[str, float] = field(default_factory=dict)  # of each place, and `ELSEWHERE`
-    unsettled: bool = False  # the latest frames go against the answer, so more are wanted soon
-    # This frame's log-likelihoods for each second, in the order of `beliefs`, if it showed any.
-    evidence: Floats | None = None
-    forgotten: bool = False  # all that was seen before has been dropped
+    unsettled: bool = False  # another answer may be near, so the next frame is wanted soon
+    evidence: Observation | None = None  # what this frame gave the HMM, if it showed anything
+    forgotten: bool = False  # nothing has been seen for too long to say
+    moving: float = 0.0  # the chance that the wearer is going somewhere
 
     @property
     def likeliest(self) -> str | None:
         return max(self.beliefs, key=self.beliefs.__getitem__, default=None)
 
 
-def place_parts(bundle: Bundle, network: Network) -> tuple[PlaceHead, Rejection]:
-    """Return the head and rejection of a bundle or a home, on this form of its network."""
-    arrays = unpack_arrays(bundle.part("places.npz"), _SHAPES)
-    rejection = Rejection(len(bundle.manifest.places), arrays.pop("stranger_levels"))
-    return PlaceHead(Embedding(**arrays), network), rejection
-
-
 class PlaceStage:
-    def __init__(self, bundle: Bundle, backbone: Backbone, threads: int = 1) -> None:
+    def __init__(self, bundle: Bundle, backbone: Backbone) -> None:
         self.states = (*bundle.manifest.places, ELSEWHERE)
         self.extract = Extractor(backbone.view)
-        network = Network.from_bundle(bundle, "places", threads)
-        self.head, self._rejection = place_parts(bundle, network)
+        self.scorer = Scorer.from_bundle(migrated(bundle), backbone.view.weights)
         self._tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self._scores = self._try_out(backbone)  # of the last fresh features
-        self._filter, self._estimate = Filter(len(self.states)), PlaceEstimate()
         self._saw_s: float | None = None  # the last evidence, or else the start
+        self._answered_s: float  # when there last was an answer
+        self._estimate = replace(self.forget(), forgotten=False)
 
     def update(self, t: float, features: FrameFeatures | None, motion: Motion) -> PlaceEstimate:
-        """With no features, as in the dark, the answer is held briefly and then forgotten."""
+        """With no features, as in the dark, the answer is held briefly and then withdrawn.
+
+        The belief is kept, so someone who sat through the darkness is found where they were.
+        """
         if features is None:
             self._saw_s = t if self._saw_s is None else self._saw_s
-            if t - self._saw_s > FORGET_AFTER_S:
-                return self.forget()
+            if t - self._saw_s > HOLD_S:
+                return PlaceEstimate(forgotten=True)
             return replace(self._estimate, evidence=None)
         if features.fresh:
-            self._scores = self.head(self.extract(features))
-        evidence = self._rejection.evidence(t, self._scores)
+            self._scores = self.scorer(self.extract(features), self.filter.answer)
+        odds = self.scorer.odds(self._scores, self._votes.variation(t, self._scores.vote))
         if self._tie_breaker:
-            evidence = self._tie_breaker.weigh(t, features.frame, evidence, features.fresh)
-        self._filter.update(t, evidence)
-        beliefs = dict(zip(self.states, self._filter.belief.tolist(), strict=True))
-        place = None if self._filter.answer is None else self.states[self._filter.answer]
+            odds = self._tie_breaker.weigh(t, features.frame, odds, features.fresh)
+        cues = self._movement.update(t, self._scores.seen.cells, motion)
+        moving = float(sigmoid(cues @ self.scorer.prior.movement_weights))
+        evidence = self.filter.update(t, odds, moving)
+
+        beliefs = dict(zip(self.states, self.filter.belief.tolist(), strict=True))
+        place = None if self.filter.answer is None else self.states[self.filter.answer]
+        if place and t - self._answered_s > HOLD_S and beliefs[place] < KEEP_ABOVE:
+            place = None  # they may have moved unseen, so the old answer waits to be borne out
+        else:
+            self._answered_s = t
         confidence, self._saw_s = beliefs[place] if place else 0.0, t
-        self._estimate = PlaceEstimate(place, confidence, beliefs, self._filter.unsettled, evidence)
+        self._estimate = PlaceEstimate(
+            place, confidence, beliefs, self.filter.unsettled, evidence, moving=moving
+        )
         return self._estimate
 
     def forget(self) -> PlaceEstimate:
-        self._filter.reset()
+        """Drop all that was seen, so that nothing of it bears on a later answer."""
+        self.filter = Filter(len(self.states), self.scorer.prior.hmm_weights)
+        self._movement, self._votes, self._answered_s = MovementCues(), Votes(), math.inf
         if self._tie_breaker:
             self._tie_breaker.forget()
         self._estimate = PlaceEstimate(forgotten=True)
@@ -93,11 +92,7 @@ class PlaceStage:
     def _try_out(self, backbone: Backbone) -> Scores:
         """Make a bundle that cannot answer fail now, and not in the loop."""
         width, height = backbone.view.size
-        scores = self.head(self.extract(backbone(np.zeros((height, width, 3), np.uint8))))
-        evidence = copy.deepcopy(self._rejection).evidence(0, scores)
-        classes = len(scores.logits)  # the places, and perhaps `elsewhere` or a decoy
-        if classes != self._rejection.classes or len(self.states) - classes not in (0, 1):
-            raise ValueError("the head does not give the manifest's places")
-        if not (np.isfinite(evidence).all() and np.isfinite(scores.novelty)):
-            raise ValueError("the head overflows")
+        scores = self.scorer(self.extract(backbone(np.zeros((height, width, 3), np.uint8))))
+        if not np.isfinite(self.scorer.odds(scores)).all():
+            raise ValueError("the scores overflow")
         return scores

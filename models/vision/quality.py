@@ -14,7 +14,7 @@ from hereabouts.models.vision.view import WorkingView, eighth
 DARK = "the picture is dark"
 COVERED = "the lens is covered, or the picture is blank"
 FROZEN = "the camera repeats one frame"
-_DARK_BELOW = 14  # grey level of the brightest patch
+_DARK_BELOW = 13  # mean grey level; a lamp or a screen in an unlit room does not raise it
 _BLANK_BELOW = 0.055  # local contrast, over the mean level
 _CHANGED_ABOVE = 0.04  # mean difference, over the mean level
 _NOISE_LEVEL = 20  # added to the mean level, or noise in the dark would count as detail
@@ -58,7 +58,7 @@ class QualityChecker:
         level = cv2.mean(thumbnail, self._mask)[0]
         contrast = cv2.mean(np.abs(cv2.Laplacian(thumbnail, cv2.CV_32F)), self._mask)[0]
         reason = FROZEN if frozen else None
-        if cv2.minMaxLoc(thumbnail, self._mask)[1] < _DARK_BELOW:
+        if level < _DARK_BELOW:
             reason = DARK
         elif contrast < _BLANK_BELOW * (level + _NOISE_LEVEL):
             reason = COVERED

@@ -6,15 +6,18 @@ from hereabouts.models.vision.quality import FrameQuality
 from hereabouts.models.vision.wear import Wear
 
 # The time between looks. Each is a little short of a round figure, since frames come unevenly.
-URGENT_EVERY_S = 0.19  # so that a change is announced as soon as it is no glance
-USUAL_EVERY_S = 0.29  # looks closer together than this add no accuracy
+USUAL_EVERY_S = 0.43  # on average; looks closer together tell the place hardly better
+_MOST_MADE_UP_S = 0.2
+TRACKING_EVERY_S = 0.29  # in a home with objects, whose tracks break across longer gaps
+URGENT_EVERY_S = 0.19  # while an object is drawing near
 STILL_EVERY_S, STILL_FPS = 0.95, 1.0
 _ANALYSE_EVERY_S = 2.9  # even if the picture seems the same
 
 
 class Schedule:
-    def __init__(self) -> None:
-        self.looked_s, self.every_s = -math.inf, USUAL_EVERY_S
+    def __init__(self, tracks_objects: bool = False) -> None:
+        self._usual_s = TRACKING_EVERY_S if tracks_objects else USUAL_EVERY_S
+        self.looked_s, self.every_s = -math.inf, self._usual_s
         self._analysed: tuple[float, FrameQuality] | None = None
 
     @property
@@ -50,6 +53,7 @@ class Schedule:
         """After a look at `t`, serve whichever stage wants the next one soonest."""
         # In the dark a head only seems still, until so long has passed that it counts as unworn.
         still = wear.still and not (quality.blind_reason and wear.worn)
-        calm_s = STILL_EVERY_S if still else USUAL_EVERY_S
-        every_s = URGENT_EVERY_S if place_unsettled else min(calm_s, objects_every_s)
-        self.looked_s, self.every_s = t, max(every_s, URGENT_EVERY_S)
+        place_s = STILL_EVERY_S if still and not place_unsettled else self._usual_s
+        if place_s == USUAL_EVERY_S and 0 < t - self.due_s < _MOST_MADE_UP_S:
+            place_s -= t - self.due_s  # what this look waited for its frame
+        self.looked_s, self.every_s = t, max(min(place_s, objects_every_s), URGENT_EVERY_S)

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image, Size
+from hereabouts.models.arrays import Floats, Image, Ints, Size
 from hereabouts.models.lens import Lens
 
 CELL_PX = 32  # the network's last stride
@@ -49,7 +49,7 @@ class WorkingView:
         self.lens = lens.resized(self.size)
         self.grid = self.size[0] // CELL_PX, self.size[1] // CELL_PX
         self.mask = self.lens.mask().astype(np.uint8)
-        self._keep = None if self.mask.all() else np.dstack([self.mask * 255] * 3)
+        self._fill_from = None if self.mask.all() else _nearest_inside(self.mask)
         self._samples = np.flatnonzero(self.mask)[::37]  # a prime, so they form no columns
         live = self.by_cell(self.mask.astype(np.float32), every=True)[:, 0]
         self.cells = np.flatnonzero(live >= min(0.5, live.max()))  # those that see the scene
@@ -71,7 +71,7 @@ class WorkingView:
         return rows if every else rows[self.cells]
 
     def exposed(self, small: Image) -> Image:
-        """Even out the brightness and colour cast of a small frame, and black its dead area."""
+        """Even out the brightness and colour cast of a small frame, and fill its dead area."""
         pixels = small.reshape(-1, 3).take(self._samples, axis=0)
         samples = pixels.T.astype(np.float32, order="C") + 1
         light = np.cbrt((samples**3).mean(1))  # bright surfaces tell the light's colour best
@@ -79,7 +79,20 @@ class WorkingView:
         gain = 3 * _MEAN_LEVEL / (samples.mean(1) @ balance)
         curve = self._curves[self._gains[:-1].searchsorted(gain)]
         image = cv2.LUT(cv2.transform(small, np.diag(balance)), curve)
-        return image if self._keep is None else cv2.bitwise_and(image, self._keep)
+        if self._fill_from is None:
+            return image
+        # Left black, the rim of a circular image is the same in every room, and matches in all.
+        nearby = eighth(image).reshape(-1, 3).take(self._fill_from, axis=0)
+        return cv2.copyTo(image, self.mask, cv2.resize(nearby, self.size))
+
+
+def _nearest_inside(mask: Image) -> Ints:
+    """For each pixel of an `eighth` of the frame, return the nearest that is all scene."""
+    shares = eighth(mask * 255)
+    inside = np.flatnonzero(shares == shares.max())
+    points = np.indices(shares.shape).reshape(2, -1).T
+    nearest = np.square(points[:, None] - points[inside]).sum(-1).argmin(1)
+    return inside[nearest].reshape(shares.shape)
 
 
 def _solid_angles(lens: Lens) -> Floats:

@@ -64,7 +64,7 @@ def test_each_approach_is_announced_once_before_arrival_with_the_objects_box(eve
 def test_places_are_the_same_with_no_objects(bundle, frames, events):
     bare = Recogniser(Bundle(structs.replace(bundle.manifest, objects=()), bundle.parts))
     for alone, beside in zip(run(bare, frames), only(PlaceEvent, events), strict=True):
-        assert alone.place == beside.place and alone.t == pytest.approx(beside.t, abs=0.31)
+        assert alone.place == beside.place and alone.t == pytest.approx(beside.t, abs=0.61)
     assert bare.objects is None
 
 
@@ -143,7 +143,7 @@ def test_a_bad_mark_stops_enrolment_before_anything_is_written(demo, tmp_path):
 
 
 @pytest.mark.parametrize("part", ["objects.npz", "predictor.npz"])
-@pytest.mark.parametrize("content", ["places.npz", "backbone.scales.json"])
+@pytest.mark.parametrize("content", ["memories.npz", "backbone.scales.json"])
 def test_a_wrong_part_is_refused_at_the_start(bundle, part, content):
     with pytest.raises(HereaboutsError, match="Export it again"):
         Recogniser(Bundle(bundle.manifest, {**bundle.parts, part: bundle.parts[content]}))

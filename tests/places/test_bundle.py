@@ -15,11 +15,13 @@ from msgspec import structs
 
 from hereabouts.device.bundle_file import write_bundle
 from hereabouts.export.bundles.export import export_bundle
-from hereabouts.export.home import ENROLMENT, read_home
+from hereabouts.export.home import CHECK, ENROLMENT, read_home
 from hereabouts.export.network.graph import pack_graph, unpack_graph
 from hereabouts.models import bundle as bundles
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
+from hereabouts.models.places.memory import MEMORIES, pack_memories, unpack_memories
+from hereabouts.models.places.prior import PRIOR
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command, snapshot
 
@@ -54,19 +56,25 @@ def test_tflite_gives_onnx_answers(demo, tmp_path):
     assert "litert" in Recogniser(read_bundle(tmp_path / "lite.zip")).backend_name
 
 
+def coarse_network(home):
+    graph = unpack_graph(home.parts["backbone.graph"])
+    step, zero = graph.scales["blocks.1.0"]
+    scales = graph.scales | {"blocks.1.0": (200 * step, zero)}
+    return {"backbone.graph": pack_graph(replace(graph, scales=scales))}
+
+
+def other_features(home):
+    arrays = unpack_arrays(home.parts[CHECK])
+    shuffled = {name: array[::-1] for name, array in arrays.items() if name.startswith("int8")}
+    return {CHECK: pack_arrays(arrays | shuffled)}
+
+
 @pytest.mark.parametrize(
-    ("part", "tensor", "words"),
-    [
-        ("backbone.graph", "blocks.1.0", "network disagrees"),
-        ("places.graph", "cells", "answer on only"),
-    ],
+    ("spoil", "words"), [(coarse_network, "network disagrees"), (other_features, "answer on only")]
 )
-def test_a_bundle_that_disagrees_with_float_is_refused(copy, part, tensor, words):
+def test_a_bundle_that_disagrees_with_float_is_refused(copy, spoil, words):
     home = read_home(copy / "home")
-    graph = unpack_graph(home.parts[part])
-    step, zero = graph.scales[tensor]
-    coarse = pack_graph(replace(graph, scales=graph.scales | {tensor: (200 * step, zero)}))
-    write_bundle(Bundle(home.manifest, {**home.parts, part: coarse}), copy / "home" / ENROLMENT)
+    write_bundle(Bundle(home.manifest, home.parts | spoil(home)), copy / "home" / ENROLMENT)
     (copy / "home.zip").write_bytes(b"the old one")
     result = command("export", copy / "home", "-o", copy / "home.zip")
     assert result.exit_code == 1 and words in result.stderr
@@ -98,7 +106,7 @@ def test_an_edited_bundle_is_refused(demo, tmp_path):
 
 
 def test_a_newer_bundle_asks_for_an_upgrade(bundle, tmp_path):
-    write_bundle(Bundle(structs.replace(bundle.manifest, format_version=2), {}), tmp_path / "b.zip")
+    write_bundle(Bundle(structs.replace(bundle.manifest, format_version=3), {}), tmp_path / "b.zip")
     with pytest.raises(HereaboutsError, match="Upgrade"):
         read_bundle(tmp_path / "b.zip")
 
@@ -112,12 +120,14 @@ def test_an_oversized_bundle_is_refused_unread(demo, monkeypatch):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda parts: {"places.scales.json": b"junk"},
+        lambda parts: {"backbone.scales.json": b"junk"},
         lambda parts: {"backbone.scales.json": b"{}"},
-        lambda parts: {"places.onnx": parts["backbone.onnx"]},
-        lambda parts: {"places.npz": pack_arrays({"stranger_levels": np.zeros(3)})},
-        lambda parts: {"places.npz": _altered(parts["places.npz"], lambda array: array[1:])},
-        lambda parts: {"places.npz": _altered(parts["places.npz"], lambda array: array * np.nan)},
+        lambda parts: {MEMORIES: parts[PRIOR]},
+        lambda parts: {MEMORIES: pack_memories(unpack_memories(parts[MEMORIES])[1:])},
+        lambda parts: {MEMORIES: _altered(parts[MEMORIES], lambda array: array * 1.0)},
+        lambda parts: {MEMORIES: _altered(parts[MEMORIES], lambda array: -array)},
+        lambda parts: {PRIOR: _altered(parts[PRIOR], lambda array: array[1:])},
+        lambda parts: {PRIOR: _altered(parts[PRIOR], lambda array: array * np.float32(1e30))},
     ],
 )
 def test_parts_that_do_not_fit_are_refused_before_any_frame(bundle, spoil):
@@ -140,23 +150,23 @@ def _altered(part, alter):
 )
 def test_a_model_cannot_read_other_files(bundle, tmp_path, monkeypatch, entry):
     monkeypatch.chdir(tmp_path)
-    model = onnx.load_from_string(bundle.parts["places.onnx"])
-    onnx.save(model, "places.onnx", save_as_external_data=True, location="side.bin_")
-    written = (tmp_path / "places.onnx").read_bytes()
+    model = onnx.load_from_string(bundle.parts["backbone.onnx"])
+    onnx.save(model, "backbone.onnx", save_as_external_data=True, location="side.bin_")
+    written = (tmp_path / "backbone.onnx").read_bytes()
     respelled = written.replace(b"\x0a\x08location\x12\x09side.bin_", entry)
     tensors = onnx.load_from_string(respelled).graph.initializer
     assert entry in respelled and any(tensor.external_data for tensor in tensors)
     with pytest.raises(HereaboutsError, match="another file"):
-        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "places.onnx": respelled}))
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "backbone.onnx": respelled}))
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_one_bad_number_in_any_array_is_refused(bundle, value):
-    arrays = unpack_arrays(bundle.parts["places.npz"])
+    arrays = unpack_arrays(bundle.parts["prior.npz"])
     for name, array in arrays.items():
         spoiled = array.copy()
         spoiled.flat[-1] = value
-        parts = {**bundle.parts, "places.npz": pack_arrays({**arrays, name: spoiled})}
+        parts = {**bundle.parts, "prior.npz": pack_arrays({**arrays, name: spoiled})}
         with pytest.raises(HereaboutsError, match="damaged"):
             Recogniser(Bundle(bundle.manifest, parts))
 
@@ -214,7 +224,7 @@ def test_a_bundle_with_any_lens_is_refused_or_answers(bundle, rooms, change):
         recogniser = Recogniser(Bundle(msgspec.convert(fields, Manifest), bundle.parts))
         recogniser.see(0, rooms["study"][8])
         evidence = recogniser.state.estimate.evidence
-        assert evidence is None or np.isfinite(evidence).all()
+        assert evidence is None or np.isfinite(evidence.log_likelihoods).all()
 
 
 def test_a_bundle_names_no_path(demo):
@@ -223,6 +233,6 @@ def test_a_bundle_names_no_path(demo):
 
 
 def test_a_pickle_in_a_bundle_is_not_loaded(bundle):
-    np.savez(buffer := io.BytesIO(), stranger_levels=np.array([print], object))
+    np.savez(buffer := io.BytesIO(), background=np.array([print], object))
     with pytest.raises(HereaboutsError, match="damaged"):
-        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "places.npz": buffer.getvalue()}))
+        Recogniser(Bundle(bundle.manifest, {**bundle.parts, "prior.npz": buffer.getvalue()}))

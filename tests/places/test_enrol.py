@@ -5,29 +5,21 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from msgspec import structs
-from scipy.special import softmax
 
 from hereabouts.device.mqtt.discovery import configs
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.clips import find_clips
-from hereabouts.export.enrol.analyse import VIEWS
 from hereabouts.export.enrol.enrol import enrol
-from hereabouts.export.enrol.fit_head import fit_logistic
 from hereabouts.export.enrol.frames import spread_frames
-from hereabouts.export.enrol.store import Store, StoredViews
-from hereabouts.export.enrol.train import train_places
+from hereabouts.export.enrol.store import Store
 from hereabouts.export.evaluate.walks import labelled_recordings
 from hereabouts.export.home import read_home
-from hereabouts.export.network.graph import unpack_graph
-from hereabouts.export.network.quantise import int8_network
-from hereabouts.models.bundle import Bundle, read_bundle
+from hereabouts.models.bundle import read_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
-from hereabouts.models.places.features import GROUPS, Features
-from hereabouts.models.places.stage import place_parts
+from hereabouts.models.places.memory import MEMORIES, pack_memories, unpack_memories
+from hereabouts.models.places.prior import shipped_prior
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command, snapshot, write_video
 
@@ -65,54 +57,43 @@ def test_elsewhere_footage_is_used_and_is_no_place(copy, rooms):
     assert bundle.manifest.places == ("kitchen", "living room")
     recogniser = Recogniser(bundle)
     recogniser.see(0, rooms["study"][8])
-    evidence = recogniser.state.estimate.evidence
-    scores = recogniser.places.head(
-        recogniser.places.extract(recogniser.backbone(cv2.resize(rooms["study"][8], (224, 224))))
-    )
-    assert scores.familiarity.argmax() == evidence.argmax() == 2
+    assert recogniser.place == "elsewhere"
+    assert len(unpack_memories(bundle.part(MEMORIES))) == 3
 
 
 def test_one_place_from_photos_still_knows_elsewhere(tmp_path, rooms):
     (tmp_path / "clips/study").mkdir(parents=True)
     for index, image in enumerate(rooms["study"][::3]):
         cv2.imwrite(str(tmp_path / f"clips/study/{index}.jpg"), image)
-    _, bundle = enrolled(tmp_path)
-    found = {place: place_of(bundle, images[1::3]) for place, images in rooms.items()}
-    assert found == dict.fromkeys(rooms, "elsewhere") | {"study": "study"}
-    assert len(list((tmp_path / "home/analysed").iterdir())) == 2  # its decoy is kept too
+    enrolment, bundle = enrolled(tmp_path)
+    for place in ("study", "elsewhere"):
+        assert place_of(bundle, rooms[place][1::3]) == place
+    assert "study is the only place" in enrolment.advice[0]
 
 
-def test_fifty_unequal_classes_are_told_apart(bundle):
-    rng, weights = np.random.default_rng(0), np.full(9, 1 / 9, np.float32)
-    cells, scenes = rng.normal(size=(50, 9, sum(GROUPS.values()))), rng.normal(size=(50, 960))
-
-    def views(index, count):
-        return Features(
-            *(rng.normal(a[index], 0.7, (count, *a.shape[1:])) for a in (cells, scenes))
-        )[:]
-
-    parts = train_places(
-        [views(index, 200 if index == 0 else 8) for index in range(50)], weights
-    ).parts
-    head, _ = place_parts(
-        Bundle(bundle.manifest, parts), int8_network(unpack_graph(parts["places.graph"]))
-    )
-    for index in range(50):
-        scores = head(views(index, 1)[0])
-        assert scores.familiarity.argmax() == scores.logits.argmax() == index
+def test_a_lesson_leaves_the_memories_of_other_places_as_they_were(copy, rooms):
+    before = unpack_memories(read_home(copy / "home").part(MEMORIES))
+    write_video(copy / "clips/monday.mp4", rooms["kitchen"][:8] + rooms["elsewhere"])
+    (copy / "clips/monday.csv").write_text("start,end,place\n0,2,kitchen\n2,6,zoo\n")
+    after = unpack_memories(enrolled(copy)[1].part(MEMORIES))
+    assert [len(memory) for memory in after] == [2, 1, 1, 1]
+    assert pack_memories(after[1:3]) == pack_memories(before[1:])
+    assert any((lesson == before[0].cells[0]).all() for lesson in after[0].cells)
 
 
-@pytest.mark.parametrize("sizes", [(5, 40), (30, 8, 15)])
-def test_the_logistic_head_minimises_the_balanced_loss(sizes):
-    rng, confidence = np.random.default_rng(0), 20
-    groups = [rng.normal(index, 1, (size, 4)) for index, size in enumerate(sizes)]
-    weight, bias = fit_logistic(groups, confidence, rounds=1000)
-    slope = np.zeros_like(weight)
-    for index, rows in enumerate(groups):
-        errors = softmax(rows @ weight.T + bias, axis=1) - np.eye(len(sizes))[index]
-        slope += confidence / len(sizes) * errors.T @ rows / len(rows)
-    # With two classes it is the difference of the rows that is penalised.
-    assert slope == pytest.approx(-weight * (2 if len(sizes) == 2 else 1), abs=0.01)
+def test_a_changed_home_is_tried_on_the_walks_and_a_false_lesson_is_named(demo, copy):
+    shutil.copytree(demo / "walks", copy / "walks")
+    (copy / "walks/other.mp4").write_text("not a video")
+    (copy / "walks/other.csv").write_text("start,end,place\n0,9,study\n")
+    options = ["enroll", copy / "clips", "-o", copy / "home", "--fov", 160]
+    assert "checked" not in command(*options).stderr  # the places are as they were
+    (copy / "clips/study.mp4").rename(copy / "clips/x.mp4")
+    (copy / "clips/kitchen.mp4").rename(copy / "clips/study.mp4")
+    (copy / "clips/x.mp4").rename(copy / "clips/kitchen.mp4")
+    result = command(*options)
+    assert result.exit_code == 0 and "other.mp4: is not checked" in result.stderr
+    assert "walk.mp4: got worse: right" in result.stderr
+    assert "holds no labelled walk" in command(*options, "--walks", copy / "home").stderr
 
 
 def test_poor_clips_and_look_alikes_are_named(copy, rooms):
@@ -178,23 +159,13 @@ def test_a_clip_and_a_folder_of_one_name_are_one_place(copy):
     assert [clip.place for clip in find_clips(copy / "clips")] == ["living room", "study", "study"]
 
 
-@given(st.lists(st.integers(0, 3 * VIEWS - 1), min_size=1, max_size=20))
-def test_stored_views_are_those_of_the_clips_end_to_end(indices):
-    def read(key):
-        numbers = (int(key) * VIEWS + np.arange(VIEWS))[:, None]
-        return SimpleNamespace(views=Features(numbers[..., None], -numbers))
-
-    views = StoredViews(SimpleNamespace(read=read), ["0", "1", "2"])[np.array(indices)]
-    assert views.cells.ravel().tolist() == (-views.scene.ravel()).tolist() == indices
-
-
 def test_a_damaged_analysis_is_made_again_to_the_same_result(copy):
-    before = read_home(copy / "home").parts["places.graph"]
+    before = read_home(copy / "home").parts[MEMORIES]
     for path in (copy / "home/analysed").iterdir():
         path.write_bytes(b"PK")
     enrolment = enrol(copy / "clips", copy / "home", fov_deg=160)
     assert (enrolment.analysed, enrolment.advice) == (3, [])
-    assert read_home(copy / "home").parts["places.graph"] == before
+    assert read_home(copy / "home").parts[MEMORIES] == before
 
 
 def test_no_way_to_the_weights_says_how_to_bring_them(copy, monkeypatch):
@@ -272,10 +243,8 @@ def test_a_home_never_takes_the_place_of_clips(copy, home):
 
 def test_analyses_that_cannot_be_kept_do_not_fail_an_enrolment_that_is_written(tmp_path, caplog):
     (tmp_path / "analysed").write_text("mine")
-    (tmp_path / "scratch").mkdir()
-    store = Store(tmp_path, Lens.from_fov((64, 48), 100), tmp_path / "scratch")
-    store.add("key", SimpleNamespace(pack=bytes))
-    store.keep_only(["key"])
+    store = Store(tmp_path, Lens.from_fov((64, 48), 100), shipped_prior())
+    store.keep_only(["key"], {"key": SimpleNamespace(pack=bytes)})
     assert "will be analysed again" in caplog.text
     assert (tmp_path / "analysed").read_text() == "mine"
 

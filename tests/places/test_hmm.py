@@ -5,98 +5,116 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
+from scipy.optimize import approx_fprime
 
+from benchmarks.prior.weights import Batch, Run
 from hereabouts.models.places import hmm
-from hereabouts.models.places.rejection import Votes
-from hereabouts.models.places.viterbi import MOST_NATS_PER_S, Viterbi
+from hereabouts.models.places.evidence import CASES, CUES, Votes, by_state, log_odds
+from hereabouts.models.places.filter import GLANCE_S, HINDSIGHT_S, SETTLE_S, Filter
+from hereabouts.models.places.prior import shipped_prior
+from hereabouts.models.places.viterbi import Viterbi
 
-steps = st.lists(
-    st.tuples(st.floats(0.03, 2), st.lists(st.floats(-9, 0), min_size=3, max_size=3)),
-    min_size=1,
-    max_size=5,
-)
-
-
-def moves(elapsed_s):
-    """The chain's transition matrix, from its rates."""
-    return expm((np.full((3, 3), 1 / 3) - np.eye(3)) * elapsed_s / hmm.MEAN_STAY_S)
+WEIGHTS = shipped_prior().hmm_weights.astype(float)
+ELSEWHERE = 2
+odds = st.lists(st.floats(-9, 9), min_size=3, max_size=3).map(np.array)
+steps = st.lists(st.tuples(st.floats(0.03, 2), odds, st.floats(0.9, 1)), min_size=1, max_size=5)
 
 
-def log_chances(rows, floor=-np.inf):
-    """The log-probability of every path, by enumeration."""
-    shares = [0.5, *(min(elapsed_s, 1) for elapsed_s, _ in rows[1:])]
-    evidence = [np.maximum(np.subtract(row, max(row)), floor) for _, row in rows]
-    matrices = [np.log(moves(elapsed_s)) for elapsed_s, _ in rows[1:]]
+def log_chances(rows):
+    """The log-probability of every path, by enumeration, from the chain's rates."""
+    enters = hmm.entering(3)
+    shares = [1, *(1 - np.exp(-2 * elapsed_s) for elapsed_s, _, _ in rows[1:])]
+    rates = [elapsed_s * np.exp(WEIGHTS @ [1, moving]) for elapsed_s, _, moving in rows[1:]]
+    moves = [np.log(expm(rate * (enters - np.eye(3)))) for rate in rates]
     return {
-        path: sum(share * row[s] for share, row, s in zip(shares, evidence, path, strict=True))
-        + sum(matrix[pair] for matrix, pair in zip(matrices, pairwise(path), strict=True))
+        path: np.log(enters[path[0]])
+        + sum(share * row[1][s] for share, row, s in zip(shares, rows, path, strict=True))
+        + sum(move[pair] for move, pair in zip(moves, pairwise(path), strict=True))
         for path in product(range(3), repeat=len(rows))
     }
 
 
-def feed(model, rows):
-    times = np.cumsum([elapsed_s for elapsed_s, _ in rows])
-    for t, (_, row) in zip(times, rows, strict=True):
-        model.update(t, np.array(row))
-    return times
-
-
 @given(steps)
-def test_belief_matches_enumeration(rows):
-    feed(live := hmm.Filter(3, loyalty=0), rows)
-    wanted = np.zeros(3)
-    for path, log in log_chances(rows).items():
+def test_the_belief_and_viterbi_match_enumeration(rows):
+    live, whole = Filter(3, WEIGHTS), Viterbi(hmm.entering(3))
+    times = np.cumsum([row[0] for row in rows])
+    for t, (_, row, moving) in zip(times, rows, strict=True):
+        whole.update(t, live.update(t, row, moving))
+    chances, wanted = log_chances(rows), np.zeros(3)
+    for path, log in chances.items():
         wanted[path[-1]] += np.exp(log)
     assert live.belief == pytest.approx(wanted / wanted.sum(), abs=1e-9)
-
-
-@given(steps)
-def test_viterbi_finds_a_likeliest_path(rows):
-    times = feed(viterbi := Viterbi(3, loyalty=0), rows)
-    path = tuple([state for start, state in viterbi.path() if start <= t][-1] for t in times)
-    chances = log_chances(rows, -MOST_NATS_PER_S)
+    path = tuple([state for start, state in whole.path() if start <= t][-1] for t in times)
     assert chances[path] == pytest.approx(max(chances.values()), abs=1e-9)
 
 
 def sure(state, states=3):
-    return np.where(np.arange(states) == state, 0.0, -60.0)
+    return np.where(np.arange(states) == state, 4.0, -4.0)
 
 
-@given(st.sampled_from([1, 2, 5, 10, 30]), st.floats(0, 1), st.integers(2, 100))
-def test_a_glance_changes_nothing(fps, glance_s, states):
-    live, whole = hmm.Filter(states), Viterbi(states)
-    for frame in range(8 * fps):
-        evidence = sure(int(4 * fps <= frame < 4 * fps + int(glance_s * fps)), states)
-        live.update(frame / fps, evidence)
-        whole.update(frame / fps, evidence)
-        assert live.answer == 0
-    assert whole.path() == [(0, 0)]
+def play(looks, fps=2.5, states=3):
+    """Return the live answers and Viterbi's path, for pairs of log-odds and a chance of moving."""
+    live, whole, answers = Filter(states, WEIGHTS), Viterbi(hmm.entering(states)), []
+    for index, look in enumerate(looks):
+        whole.update(index / fps, live.update(index / fps, *look))
+        answers.append(live.answer)
+    return answers, [state for _, state in whole.path()]
 
 
-@pytest.mark.parametrize("states", [2, 100])
-@pytest.mark.parametrize("fps", [1, 1.03, 2, 10, 30])
-def test_a_new_place_takes_one_second_at_any_rate(fps, states):
-    live, arrival = hmm.Filter(states), round(5 * fps)
-    for frame in range(300):
-        live.update(frame / fps, sure(int(frame >= arrival), states))
-        if live.answer == 1:
-            break
-    assert frame - arrival == round(fps)
+@given(st.lists(st.tuples(st.floats(-30, 9), st.floats(-30, 0), st.floats(0, 0.8)), max_size=200))
+def test_without_movement_nothing_but_another_place_ends_a_place(looks):
+    later = [(np.array([own, other, 0]), moving) for own, other, moving in looks]
+    assert set(play([(sure(0), 0)] * 3 + later)[0]) == {0}
+    assert play([(sure(0), 0)] * round(3 * HINDSIGHT_S) + later)[1] == [0]
 
 
-def test_a_doubtful_view_keeps_a_place_but_does_not_enter_it():
-    for start, wanted in [(0, 0), (2, 2)]:
-        live = hmm.Filter(3)
-        for t in range(60):
-            live.update(t, sure(start) if t < 3 else np.array([-2.0, -20, 0]))
-        assert live.answer == wanted
+@pytest.mark.parametrize("states", [3, 100])
+@pytest.mark.parametrize("fps", [1, 2.5, 10])
+def test_without_movement_another_place_takes_longer_than_a_glance(fps, states):
+    start, glance = [(sure(0, states), 0)] * 20, [(sure(1, states), 0)] * int(GLANCE_S * fps)
+    assert set(play(start + glance + start, fps, states)[0]) == {0}
+    assert play(start + 3 * glance, fps, states)[0][-1] == 1
 
 
-def test_sparse_photos_each_get_their_own_answer():
-    live = hmm.Filter(3)
-    for t, state in [(0, 0), (30, 1), (60, 2)]:
-        live.update(t, sure(state))
-        assert live.answer == state
+@pytest.mark.parametrize("state", [1, ELSEWHERE])
+@pytest.mark.parametrize("fps", [1, 2.5, 10])
+def test_on_the_move_a_plain_change_takes_under_a_second(fps, state):
+    assert play([(sure(0), 1)] * 20 + [(sure(state), 1)] * int(fps), fps)[0][-1] == state
+
+
+def test_a_tie_is_elsewhere_and_not_a_guess():
+    assert set(play([(np.array([5.0, 5, 0]), 1)] * 20)[0]) == {ELSEWHERE}
+
+
+def test_looking_around_may_correct_an_unsure_answer_but_only_for_a_while():
+    unsure, strange = [(np.array([1.5, -5, 0]), 0)], [(sure(ELSEWHERE), 0)] * 3
+    assert play(unsure + strange)[0] == [0, *[ELSEWHERE] * 3]
+    assert play(unsure * round(3 * SETTLE_S) + strange)[0][-1] == 0
+
+
+def test_the_fit_scores_the_live_filter_and_follows_its_true_gradient():
+    rng, runs = np.random.default_rng(0), []
+    for places, memories, looks in [(1, 1, 5), (1, 2, 7), (3, 4, 6), (3, 3, 2)]:
+        cues = rng.normal(size=(looks, memories, len(CUES)))
+        cues[..., -1] = 1
+        elapsed_s = np.append(1e3, rng.uniform(0.2, 1, looks - 1))
+        truth = rng.integers(0, places + 1, looks)
+        runs.append(Run(cues, places, elapsed_s, rng.uniform(0, 1, looks), truth, 1))
+    batch, free = Batch(runs), rng.normal(0, 0.2, CASES * len(CUES) + len(hmm.WEIGHTS))
+    loss, gradient = batch.loss(free)
+    assert gradient == pytest.approx(
+        approx_fprime(free, lambda x: batch.loss(x)[0], 1e-4), abs=3e-3
+    )
+    (evidence, dynamics), losses = batch.weights_of(free), []
+    for run in runs:
+        live = Filter(run.places + 1, dynamics)
+        by_look = by_state(log_odds(run.cues, evidence), run.places)
+        for *look, truth in zip(
+            run.elapsed_s.cumsum(), by_look, run.moving, run.truth, strict=True
+        ):
+            live.update(*look)
+            losses.append(-np.log(live.belief[truth]))
+    assert loss == pytest.approx(np.mean(losses), abs=0.005)  # less the penalties
 
 
 def test_variation_ratio_is_the_share_against_the_mode():

@@ -80,6 +80,12 @@ def test_every_spelling_of_a_private_place_is_private():
     assert all(guard.update(t, estimate).private for t in range(9))
 
 
+def test_a_place_that_is_held_but_no_longer_believed_is_not_sure():
+    guard = PrivacyGuard(["bath"], ("bath", "desk"))
+    held = PlaceEstimate("desk", 0.2, {"bath": 0.1, "desk": 0.2, "elsewhere": 0.7}, evidence=0)
+    assert all(guard.update(t, held).private for t in range(9))
+
+
 @pytest.fixture(scope="module")
 def walk(rooms):
     """The study is entered, passes for elsewhere for a while, and is left for the kitchen."""

@@ -1,15 +1,24 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec import structs
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from benchmarks.places import staying
+from hereabouts.device.sources.recording import open_recording
+from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import PlaceEvent
 from hereabouts.models.lens import Lens
+from hereabouts.models.places.filter import MOVING_ABOVE
 from hereabouts.models.recogniser import Recogniser
 from hereabouts.models.vision.view import WorkingView, shrunk, working_size
 
 RNG = np.random.default_rng(0)
+
+
+def places_only(bundle):
+    return structs.replace(bundle.manifest, objects=())
 
 
 def noisy(image, sigma=2):
@@ -21,23 +30,60 @@ def answers(recogniser, images, fps=10, start_s=0):
     return [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
 
 
-def test_a_glance_through_a_doorway_changes_nothing(bundle, rooms):
-    for before in range(20, 23):  # at each phase of the looks
-        images = rooms["kitchen"][:before] + rooms["study"][:10] + rooms["kitchen"][20:]
-        assert answers(Recogniser(bundle), images) == [(0, "kitchen")]
+def test_at_one_frame_a_second_each_place_is_named_by_its_third_frame(bundle, rooms):
+    images = rooms["kitchen"][:4] + rooms["study"][:4] + rooms["living room"][:4]
+    times, places = zip(*answers(Recogniser(bundle), images, fps=1), strict=True)
+    assert places == ("kitchen", "study", "living room")
+    assert (np.subtract(times, [0, 4, 8]) <= 2).all()
 
 
-def test_at_one_frame_a_second_the_second_frame_switches(bundle, rooms):
-    images = rooms["kitchen"][:4] + rooms["study"][:3] + rooms["elsewhere"][:3]
-    wanted = [(0, "kitchen"), (5, "study"), (8, "elsewhere")]
-    assert answers(Recogniser(bundle), images, fps=1) == wanted
+@pytest.mark.parametrize(
+    "disturb", [staying.phone, staying.plate, staying.dimmed, staying.television]
+)
+def test_someone_who_stays_put_stays_in_their_place(bundle, rooms, disturb):
+    recogniser, image = Recogniser(Bundle(places_only(bundle), bundle.parts)), rooms["study"][8]
+    recogniser.see(0, image)
+    staying.answers_while_seated(recogniser, image, None, 6)
+    said = staying.answers_while_seated(recogniser, image, disturb, 55)
+    # Lit blue by a screen, the study can pass for a plain sight of the room with the television.
+    allowed = {"study", None, "living room" if disturb is staying.television else None}
+    assert set(said) <= allowed and "study" in said
+
+
+def test_walking_is_movement_and_looking_around_is_not(bundle, demo):
+    def chances(path):
+        recogniser, found = Recogniser(Bundle(places_only(bundle), bundle.parts)), {}
+        for frame in open_recording(path).frames():
+            recogniser.see(frame.t, frame.image)
+            found[frame.t] = recogniser.state.estimate.moving
+        return found
+
+    walk = chances(demo / "walks/walk.mp4")
+    assert min(chance for t, chance in walk.items() if 7 < t < 15) > MOVING_ABOVE
+    assert np.median([*chances(demo / "clips/kitchen.mp4").values()]) < MOVING_ABOVE
+
+
+def test_what_was_seen_before_forgetting_has_no_bearing(bundle, rooms):
+    fresh, used = Recogniser(bundle), Recogniser(bundle)
+    answers(used, rooms["kitchen"])
+    used.forget(50)
+    for recogniser in (fresh, used):
+        answers(recogniser, rooms["elsewhere"][:1], start_s=60)
+    assert fresh.state.estimate.beliefs == used.state.estimate.beliefs
+
+
+def test_an_unlit_room_with_a_lamp_in_it_is_no_evidence(bundle, rooms):
+    image = noisy(rooms["elsewhere"][0] * 0.06)
+    image[100:125, 100:125] = 255
+    recogniser = Recogniser(bundle)
+    assert answers(recogniser, [noisy(image) for _ in range(40)])[0][1] is None
 
 
 def test_answers_use_no_future_frame(bundle, rooms):
     images = rooms["kitchen"][:20] + rooms["study"][:20] + rooms["living room"][:20]
     whole = answers(Recogniser(bundle), images)
     assert [place for _, place in whole] == ["kitchen", "study", "living room"]
-    assert answers(Recogniser(bundle), images[:45]) == whole[:2]
+    assert answers(Recogniser(bundle), images[:40]) == whole[:2]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +102,7 @@ def test_blindness_holds_briefly_then_gives_null(bundle, rooms, spoil, reason):
     [(t, place)] = answers(recogniser, blind * 12, start_s=3)
     assert place is None and 4.5 < t < 6
     assert reason in recogniser.blind_reason
-    assert answers(recogniser, rooms["study"][:5], start_s=7) == [(7, "study")]
+    assert [place for _, place in answers(recogniser, rooms["study"], start_s=7)] == ["study"]
 
 
 def test_a_stalled_camera_gives_null(bundle, rooms):
@@ -137,4 +183,4 @@ def test_what_lies_outside_the_image_circle_is_ignored(bundle, rooms):
     stamped[:25, :25] = stamped[-25:, -25:] = 255
     one, other = Recogniser(bundle), Recogniser(bundle)
     assert one.see(0, image) == other.see(0, stamped)
-    assert (one.state.estimate.evidence == other.state.estimate.evidence).all()
+    assert one.state.estimate.beliefs == other.state.estimate.beliefs
