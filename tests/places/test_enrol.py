@@ -112,7 +112,9 @@ def test_poor_clips_and_look_alikes_are_named(copy, rooms):
         "living room and twin look alike",
     ):
         assert words in advice
-    assert advice.count("\n") == 3
+    assert advice.count(".mp4: ") == 3
+    for pair in ("kitchen and living room", "kitchen and study", "living room and study"):
+        assert pair not in advice
 
 
 def cut_off(clips, rooms):
