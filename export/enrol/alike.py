@@ -8,7 +8,7 @@ from hereabouts.models.places.evidence import mean_gain
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.scorer import Scorer
 
-_ALIKE_ABOVE = 0.4  # of the gain that each has in its own memory
+_ALIKE_ABOVE = 0.48  # of the gain that each has in its own memory
 _FRAMES = 8
 
 
