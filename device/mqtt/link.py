@@ -93,11 +93,18 @@ class Link:
                 self.lock.wait_for(lambda: not self._unheard, ECHO_S)
                 self._report_lost(0)
             if last:
-                self._client.publish(last.topic, last.payload, retain=last.retain)
+                self._publish(last)
+                # A broker whose echo meets a closed socket sees a crash, and sends the will too.
+                self.lock.wait_for(lambda: not self._unheard or self.problem, FRESH_S)
             self._connected = False
             self._client.on_connect = self._client.on_disconnect = None
         self._client.disconnect()
         self._client.loop_stop()
+
+    def _publish(self, message: Message) -> None:
+        self._client.publish(message.topic, message.payload, retain=message.retain)
+        if message.topic in self._topics:
+            self._unheard.setdefault(message.topic, time.monotonic())
 
     def _ask(self) -> None:
         if self._asked_s is None:
@@ -115,9 +122,7 @@ class Link:
             if late or self._behind:
                 batch += self._everything()
             for message in batch:
-                self._client.publish(message.topic, message.payload, retain=message.retain)
-                if message.topic in self._topics:
-                    self._unheard.setdefault(message.topic, time.monotonic())
+                self._publish(message)
             self._batch, self._asked_s, self._behind, self._tried = [], None, False, True
             self.lock.notify_all()
 
