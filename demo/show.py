@@ -16,13 +16,13 @@ from hereabouts.demo.marking import CLOSE_UPS, marks
 from hereabouts.demo.render import Renderer
 from hereabouts.demo.wearer import FOV_DEG, LENS, WALK, film, look_around
 from hereabouts.device.loop import watch
+from hereabouts.device.network.weights import find_weights
 from hereabouts.device.outputs import replacing
 from hereabouts.device.settings import Settings
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.enrol.enrol import enrol
 from hereabouts.export.evaluate.timeline import draw_timeline, save_figure
 from hereabouts.export.labels import clock, segments_of, write_labels
-from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.marks import write_marks
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, NextObjectEvent, PlaceEvent

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hereabouts.export.network.backbone import dead_leaves
+from hereabouts.device.network.backbone import dead_leaves
 from hereabouts.models.arrays import Image
 
 SIDE = 128

@@ -7,10 +7,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from hereabouts.device.network.graph import unpack_graph
+from hereabouts.device.network.quantise import int8_network
 from hereabouts.device.outputs import check_outputs
 from hereabouts.device.sources.kinds import is_photo, is_video, listing
-from hereabouts.export.network.graph import unpack_graph
-from hereabouts.export.network.quantise import int8_network
 from hereabouts.models.bundle import Bundle, loading, read_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.places.migration import migrated

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import DATA
 from benchmarks.places.homes import analyser_for, lens_of, network_for, prior_for
+from hereabouts.device.network.graph import pack_graph
 from hereabouts.device.sources.recording import Recording
 from hereabouts.export.bundles.export import for_device
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.evaluate.scores import Figures, Walk
 from hereabouts.export.evaluate.walks import labelled_recordings, live_answers
 from hereabouts.export.labels import Segment
-from hereabouts.export.network.graph import pack_graph
 from hereabouts.models.arrays import Size
 from hereabouts.models.bundle import Bundle, Manifest
 from hereabouts.models.events import ELSEWHERE

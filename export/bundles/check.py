@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from hereabouts.device.network.backbone import dead_leaves
+from hereabouts.device.network.graph import IMAGE, unpack_graph
+from hereabouts.device.network.quantise import float_network
 from hereabouts.export.enrol.views import from_arrays
 from hereabouts.export.home import CHECK
-from hereabouts.export.network.backbone import dead_leaves
-from hereabouts.export.network.graph import IMAGE, unpack_graph
-from hereabouts.export.network.quantise import float_network
 from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError

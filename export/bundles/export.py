@@ -7,12 +7,12 @@ from typing import get_args
 import msgspec
 
 from hereabouts.device.bundle_file import holds_bundle, write_bundle
+from hereabouts.device.network.graph import Graph, unpack_graph
+from hereabouts.device.network.onnx_file import onnx_file
 from hereabouts.device.outputs import check_outputs, keep_previous, replacing
 from hereabouts.export.bundles.check import check_bundle
 from hereabouts.export.home import CHECK, CLIPS, ENROLMENT, clips_of, read_home
 from hereabouts.export.landmarks.people import with_people
-from hereabouts.export.network.graph import Graph, unpack_graph
-from hereabouts.export.network.onnx_file import onnx_file
 from hereabouts.export.objects.pack import DetectorChoice, with_objects
 from hereabouts.models.backends import Runtime
 from hereabouts.models.bundle import Bundle, read_bundle
@@ -84,6 +84,6 @@ def for_device(enrolment: Bundle, runtime: Runtime = "onnx") -> Bundle:
 def _model_file(graph: Graph, runtime: Runtime) -> bytes:
     if runtime == "onnx":
         return onnx_file(graph)
-    from hereabouts.export.network.tflite_file import tflite_file  # needs the tflite extra
+    from hereabouts.export.bundles.tflite_file import tflite_file  # needs the tflite extra
 
     return tflite_file(graph)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hereabouts.device.network.graph import Graph
+from hereabouts.device.network.quantise import float_network, int8_network
 from hereabouts.export.clips import Clip
 from hereabouts.export.enrol.frames import spread_frames
 from hereabouts.export.enrol.views import as_arrays, from_arrays
-from hereabouts.export.network.graph import Graph
-from hereabouts.export.network.quantise import float_network, int8_network
 from hereabouts.models.arrays import Image
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError

@@ -8,6 +8,10 @@ import numpy as np
 from msgspec import structs
 
 from hereabouts.device.bundle_file import write_bundle
+from hereabouts.device.network.backbone import backbone
+from hereabouts.device.network.graph import pack_graph
+from hereabouts.device.network.quantise import int8_network
+from hereabouts.device.network.weights import find_weights
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs, losses
 from hereabouts.export.enrol.alike import alike_pairs
@@ -25,10 +29,6 @@ from hereabouts.export.home import (
     earlier_home,
 )
 from hereabouts.export.landmarks.places import Which, find_rivals, landmark_parts
-from hereabouts.export.network.backbone import backbone
-from hereabouts.export.network.graph import pack_graph
-from hereabouts.export.network.quantise import int8_network
-from hereabouts.export.network.weights import find_weights
 from hereabouts.export.objects.examples import gather_examples
 from hereabouts.export.objects.pack import head_parts
 from hereabouts.export.progress import on_all_cores

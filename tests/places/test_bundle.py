@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from hereabouts.device.bundle_file import write_bundle
+from hereabouts.device.network.graph import pack_graph, unpack_graph
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.home import CHECK, ENROLMENT, read_home
-from hereabouts.export.network.graph import pack_graph, unpack_graph
 from hereabouts.models import bundle as bundles
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays, read_bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError

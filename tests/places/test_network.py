@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import correlate
 
-from hereabouts.export.network.backbone import backbone, dead_leaves
-from hereabouts.export.network.graph import GREY, Add, Conv, Graph, pack_graph, unpack_graph
-from hereabouts.export.network.onnx_file import onnx_file
-from hereabouts.export.network.quantise import calibrated, float_network, int8_network
-from hereabouts.export.network.weights import REPOSITORY, find_weights
+from hereabouts.device.network.backbone import backbone, dead_leaves
+from hereabouts.device.network.graph import GREY, Add, Conv, Graph, pack_graph, unpack_graph
+from hereabouts.device.network.onnx_file import onnx_file
+from hereabouts.device.network.quantise import calibrated, float_network, int8_network
+from hereabouts.device.network.weights import REPOSITORY, find_weights
 from hereabouts.models.backends import open_backend
 from hereabouts.models.backends.onnx import providers_for
 from hereabouts.models.network import Network
@@ -32,7 +32,7 @@ def reference(layer, values):
 @given(st.sampled_from([1, 3, 5]), st.sampled_from([1, 2]), st.booleans(), st.booleans())
 def test_every_format_computes_the_definition(kernel, stride, depthwise, relu):
     pytest.importorskip("ai_edge_litert")
-    from hereabouts.export.network.tflite_file import tflite_file
+    from hereabouts.export.bundles.tflite_file import tflite_file
 
     rng = np.random.default_rng(kernel)
     weight = rng.normal(size=(8, 1 if depthwise else 8, kernel, kernel)).astype(np.float32)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from hereabouts.export.network.graph import GREY, IMAGE, Conv, Graph
-from hereabouts.export.network.onnx_file import onnx_file
+from hereabouts.device.network.graph import GREY, IMAGE, Conv, Graph
+from hereabouts.device.network.onnx_file import onnx_file
 from hereabouts.models.arrays import Floats
 from hereabouts.models.backends import open_backend
 from hereabouts.models.network import Network

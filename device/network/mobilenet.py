@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from hereabouts.export.network.graph import GREY, IMAGE, Add, Conv, Graph, Layer
+from hereabouts.device.network.graph import GREY, IMAGE, Add, Conv, Graph, Layer
 from hereabouts.models.arrays import Floats, Size
 
 _MEAN_RGB = np.array([0.485, 0.456, 0.406]) * 255

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hereabouts.export.network.graph import IMAGE, Graph
-from hereabouts.export.network.mobilenet import mobilenet
-from hereabouts.export.network.quantise import calibrated
+from hereabouts.device.network.graph import IMAGE, Graph
+from hereabouts.device.network.mobilenet import mobilenet
+from hereabouts.device.network.quantise import calibrated
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.vision.backbone import MAPS
 

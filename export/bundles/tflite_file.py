@@ -6,7 +6,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from hereabouts.export.network.graph import Conv, Graph
+from hereabouts.device.network.graph import Conv, Graph
 
 _Op, _Options = schema.BuiltinOperator, schema.BuiltinOptions
 # The first version of each operator that takes int8 with a scale for each channel.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from hereabouts.export.network.graph import GREY, IMAGE, Conv, Graph
+from hereabouts.device.network.graph import GREY, IMAGE, Conv, Graph
 
 
 def onnx_file(graph: Graph) -> bytes:
