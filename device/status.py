@@ -1,11 +1,16 @@
 """What each turn of the loop yields."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from hereabouts.device.sources.frame import Frame
 from hereabouts.models.bundle import Manifest
 from hereabouts.models.events import Event
-from hereabouts.models.recogniser import Recogniser
+from hereabouts.models.recogniser import Recogniser, State
+from hereabouts.models.vision.quality import COVERED, DARK
+
+Sight = Literal["ok", "dark", "covered", "unworn", "paused", "no camera"]
+_BLIND: dict[str | None, Sight] = {None: "ok", DARK: "dark", COVERED: "covered"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,18 @@ class Status:
     private: bool = False  # the wearer may be in one of the settings' private places
     worn: bool | None = None  # None while the camera is closed
     people: int | None = None
+    last_place: str | None = None  # the last enrolled place of this run, which `Trail` fills in
+    lesson: str | None = None  # one sentence for the wearer: what to do, or how a lesson went
+    blind: Sight = "ok"  # what is wrong with the latest frames, if anything
+
+    @property
+    def sight(self) -> Sight:
+        """Why there is no answer. While an answer holds, a glance at a bare wall is no news."""
+        if self.paused:
+            return "paused"
+        if not self.online:
+            return "no camera"
+        return "ok" if self.place else self.blind
 
 
 @dataclass(frozen=True)
@@ -43,5 +60,12 @@ class Step:
         state, manifest = recogniser.state, recogniser.manifest
         place, worn = state.estimate.place, state.worn if camera_open else None
         people = state.people if place else None
-        status = Status(manifest, online, paused, place, state.privacy.private, worn, people)
+        private = state.privacy.private
+        status = Status(manifest, online, paused, place, private, worn, people, blind=_blind(state))
         return cls(status, events, frame, recogniser)
+
+
+def _blind(state: State) -> Sight:
+    """Motion cannot be seen in the dark, or without frames, so those say nothing about wear."""
+    cause = _BLIND.get(state.blind_reason, "no camera")
+    return "unworn" if not state.worn and cause in ("ok", "covered") else cause
