@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from hereabouts.calibration.circle import find_circle
 from hereabouts.calibration.corners import Corners
 from hereabouts.calibration.fit import Fit, FitError, fit_lens
 from hereabouts.calibration.limits import MIN_VIEWS
 from hereabouts.calibration.shots import Shot, search
+from hereabouts.device.lenses.circle import find_circle
 from hereabouts.models.arrays import Size
 from hereabouts.models.errors import HereaboutsError
 

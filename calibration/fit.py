@@ -15,7 +15,8 @@ from hereabouts.calibration.adjust import (
     poses_from_rays,
 )
 from hereabouts.calibration.corners import Corners
-from hereabouts.calibration.limits import MIN_CORNERS, MIN_VIEWS, tolerable_rms_px
+from hereabouts.calibration.limits import MIN_CORNERS, MIN_VIEWS
+from hereabouts.device.lenses.file import tolerable_rms_px
 from hereabouts.models.arrays import Bools, Floats, Size
 from hereabouts.models.lens import Circle, Lens, Model
 

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from hereabouts.calibration.curves import from_brown, from_scaramuzza
-from hereabouts.calibration.document import Fields, LensFileError
+from hereabouts.device.lenses.document import Fields, LensFileError
 from hereabouts.models.arrays import Floats, Size
 from hereabouts.models.lens import Lens
 

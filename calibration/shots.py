@@ -15,9 +15,9 @@ from PIL.ExifTags import Base
 from tqdm import tqdm
 from tqdm.contrib.concurrent import thread_map
 
-from hereabouts.calibration.circle import shrunk
 from hereabouts.calibration.corners import Corners, find_corners
 from hereabouts.device.files import reading
+from hereabouts.device.lenses.circle import shrunk
 from hereabouts.device.sources import kinds
 from hereabouts.device.sources.photos import is_heic, opened_heic, read_photo
 from hereabouts.device.sources.recording import Recording, open_recording

@@ -30,7 +30,7 @@ STAGES = {
 # Calls that write a file or draw, which is the work of device/ and export/.
 OUTPUT = {"imwrite", "mkdir", "unlink", "write_bytes", "write_text", "putText", "rectangle"}
 BASE = {"av", "click", "cv2", "msgspec", "numpy", "onnxruntime", "paho", "threadpoolctl"}
-TO_BUILD_THE_NETWORK = {"huggingface_hub", "onnx", "safetensors"}
+AT_FIRST_START = {"filelock", "huggingface_hub", "onnx", "safetensors", "yaml"}
 FROM_THE_BOARD = {"gpiozero", "libcamera", "picamera2"}
 WHEN_ASKED = {"pillow_heif"}  # to read a HEIC photo, on the laptop
 
@@ -55,7 +55,7 @@ def test_folders_import_only_downwards(folder):
 @pytest.mark.parametrize("folder", ["models", "device"])
 def test_the_device_needs_no_laptop_library(folder):
     libraries = {name[0] for name in imports(folder)} - sys.stdlib_module_names
-    assert libraries <= BASE | TO_BUILD_THE_NETWORK | FROM_THE_BOARD | WHEN_ASKED | {"hereabouts"}
+    assert libraries <= BASE | AT_FIRST_START | FROM_THE_BOARD | WHEN_ASKED | {"hereabouts"}
 
 
 @pytest.mark.parametrize("stage", STAGES)

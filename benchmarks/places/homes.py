@@ -6,12 +6,13 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.data import CACHE, DATA
+from hereabouts.device.lenses.choice import ASSUMED_FOV_DEG
 from hereabouts.device.network.backbone import backbone
 from hereabouts.device.network.graph import Graph
 from hereabouts.device.network.weights import find_weights
 from hereabouts.export.clips import find_clips
 from hereabouts.export.enrol.analyse import Analyser
-from hereabouts.export.enrol.choose_lens import ASSUMED_FOV_DEG, stated_lens, with_circle
+from hereabouts.export.enrol.choose_lens import stated_lens, with_circle
 from hereabouts.models.arrays import Size
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.prior import Prior, shipped_prior

@@ -19,31 +19,43 @@ def find_weights(folder: Path | str | None = None) -> Path:
     """Return the weights file in `folder` or HEREABOUTS_WEIGHTS, or else download it, once."""
     folder = folder or os.environ.get("HEREABOUTS_WEIGHTS")
     path = Path(folder) if folder else _downloaded()
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (which, unlike Path's, bears a folder that is shut)
         path /= FILE
-    if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256:
+    if not _is_sound(path):
         raise HereaboutsError(f"{path}: is missing, damaged or another model. {_by_hand()}")
     return path
 
 
+def _is_sound(path: Path) -> bool:
+    try:
+        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == _SHA256
+    except OSError:
+        return False
+
+
 def _downloaded() -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_XET", "1")  # one small file needs no pool of threads
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION), str):
+    cached = try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    if isinstance(cached, str) and _is_sound(Path(cached)):
         return Path(cached)
     log.info("Downloading %s (15 MB), once.", REPOSITORY)
     try:
-        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
+        # The hub's cache is neither synced nor checked, so a power cut can leave a part of a file.
+        again = cached is not None
+        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, force_download=again))
     except Exception as error:  # its HTTP library's errors come through as they are
+        cause = getattr(error, "strerror", None) or type(error).__name__
         raise HereaboutsError(
-            f"The network's weights cannot be downloaded ({type(error).__name__}). "
-            f"Check the connection and try again. {_by_hand()}"
+            f"The network's weights cannot be downloaded ({cause}). "
+            f"Check the internet connection. {_by_hand()}"
         ) from error
 
 
 def _by_hand() -> str:
     return (
         f"You can save https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE} "
-        "in a folder, and name that folder with --weights."
+        "in a folder, and name that folder with --weights, or as `weights` in a device's settings."
     )

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from hereabouts.calibration.circle import find_circle, shrunk
 from hereabouts.calibration.files import read_lens
+from hereabouts.device.lenses.choice import choose_lens
+from hereabouts.device.lenses.circle import find_circle, shrunk
 from hereabouts.export.clips import Clip
 from hereabouts.models.camera import CameraNote
-from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
-
-ASSUMED_FOV_DEG = 110.0
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +33,10 @@ def stated_lens(
 ) -> Lens:
     """Return the user's lens or an assumed one, refusing clips of differing shapes."""
     first = clips[0].recording
-    if lens_file and fov_deg is not None:
-        raise HereaboutsError("A lens file and a field of view are both given. Choose one.")
-    if lens_file:
-        lens = read_lens(Path(lens_file), first.size)
-    elif fov_deg is not None:
-        lens = Lens.from_fov(first.size, fov_deg)
-    else:
-        nominal_deg = camera and camera.fov_deg
-        lens = Lens.from_fov(first.size, nominal_deg or ASSUMED_FOV_DEG)
-        log.info(
-            "Assuming a lens that sees %g degrees across%s. If it differs, give --fov or --lens.",
-            nominal_deg or ASSUMED_FOV_DEG,
-            f", as is nominal for {camera.camera}" if camera and nominal_deg else "",
-        )
+    path = Path(lens_file) if lens_file else None
+    lens, assumption = choose_lens(first.size, path, fov_deg, camera, read_lens)
+    if assumption:
+        log.info("%s If it differs, give --fov or --lens.", assumption)
     for clip in clips:
         lens.check_fits(clip.recording.size, f"{clip.recording.path}, beside {first.path}")
     return lens

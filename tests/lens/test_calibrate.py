@@ -12,12 +12,12 @@ from msgspec import structs
 
 from benchmarks.lenses.boards import BOARD, LENS_200, BoardCamera, poses, worst_error_deg
 from hereabouts.calibration.calibrate import calibrate
-from hereabouts.calibration.circle import shrunk
 from hereabouts.calibration.corners import Corners, find_corners
 from hereabouts.calibration.files import read_lens
 from hereabouts.calibration.fit import FitError, fit_lens
 from hereabouts.calibration.shots import search
 from hereabouts.cli.main import main
+from hereabouts.device.lenses.circle import shrunk
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens

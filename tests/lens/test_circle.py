@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from hereabouts.calibration.circle import find_circle
+from hereabouts.device.lenses.circle import find_circle
 from hereabouts.device.sources.recording import open_recording
 
 ROWS, COLUMNS = np.indices((240, 320))

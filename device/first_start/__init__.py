@@ -1,0 +1,1 @@
+"""A device with no bundle makes an empty one, for the wearer to teach."""
