@@ -9,7 +9,7 @@ from functools import partial
 from hereabouts.device.cameras.feed import Feed
 from hereabouts.device.control.button import button_and_light
 from hereabouts.device.control.channel import serving
-from hereabouts.device.control.pause import Pause
+from hereabouts.device.control.commands import Commands
 from hereabouts.device.control.reloader import BundleReloader
 from hereabouts.device.control.sharing import obey
 from hereabouts.device.logs import log
@@ -30,15 +30,15 @@ def live_steps(
     settings: Settings,
     bundles: BundleReloader,
     feed: Feed,
-    pause: Pause,
+    commands: Commands,
     board: Board,
     every_frame: bool = False,
 ) -> Generator[Step, None, None]:
     """Yield a step for each frame, and at least one each TICK_S, for ever."""
     heat, clock = HeatLimit(settings.fps, board), _Clock()
     frame, status = None, Status()
-    commands = serving(settings, partial(obey, settings, feed, pause))
-    with closing(feed), commands, button_and_light(settings, pause) as light:
+    shell = serving(settings, partial(obey, settings, feed, commands))
+    with closing(feed), shell, button_and_light(settings, commands) as light:
         while True:
             # Take up a new bundle, and withdraw the old one's answer first.
             earlier = bundles.recogniser
@@ -53,7 +53,7 @@ def live_steps(
                 yield step
 
             # Open or close the camera. `record` and `doctor` need it even with no bundle.
-            paused = pause.is_on()
+            paused = commands.pause.is_on()
             feed.want(not paused and (bool(recogniser) or feed.is_tapped))
             light(not paused or feed.is_open)
             if paused != status.paused:

@@ -11,6 +11,7 @@ import cv2
 
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
+from hereabouts.device.control.commands import Command, Commands
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.reloader import BundleReloader, last_good_path, load_recogniser
 from hereabouts.device.control.wearers import key_of
@@ -75,15 +76,16 @@ def steps(
     bundles = BundleReloader(settings.bundle, read, copy)
     if live:
         pause = Pause(settings.state_dir, key_of(settings.name))
+        commands = Commands(pause, settings.teach_over_network)
         feed = Feed(settings, parts.open_camera, patient=service)
-        turns = live_steps(settings, bundles, feed, pause, parts.board, every_frame)
+        turns = live_steps(settings, bundles, feed, commands, parts.board, every_frame)
     else:
-        pause, recording = None, open_recording(source_of(settings))
+        commands, recording = None, open_recording(source_of(settings))
         bundles.fit(SourceFormat(str(recording.path), recording.size, recording.note))
         turns = _recorded_steps(recording, bundles, settings.fps, every_frame)
 
     meter, watchdog = Meter(parts.board), Watchdog()
-    with closing(bundles), closing(turns), _publisher(settings, bundles, pause) as publisher:
+    with closing(bundles), closing(turns), _publisher(settings, bundles, commands) as publisher:
         for step in turns:
             if publisher:
                 publisher.update(step.status, step.events)
@@ -110,18 +112,21 @@ def _recorded_steps(
 
 
 def _publisher(
-    settings: Settings, bundles: BundleReloader, pause: Pause | None
+    settings: Settings, bundles: BundleReloader, commands: Commands | None
 ) -> AbstractContextManager["Publisher | None"]:
-    """A run on a file has no `pause`, and waits for the broker, or it could end before that."""
+    """A run on a file takes no `commands`, and waits for the broker, or it could end first."""
     if not settings.mqtt:
         return nullcontext()
     from hereabouts.device.mqtt.publisher import Publisher  # paho is slow to import
 
     manifest = bundles.recogniser.manifest if bundles.recogniser else None
-    if pause is None:
+    if commands is None:
         return Publisher(settings, lambda on: None, Status(manifest), await_broker=True)
     # The broker may answer before the loop's first turn, and must hear of a pause even then.
-    return Publisher(settings, pause.set_remotely, Status(manifest, paused=pause.is_on()))
+    status = Status(manifest, paused=commands.pause.is_on())
+    return Publisher(
+        settings, lambda on: commands.put(Command("pause" if on else "resume")), status
+    )
 
 
 def _say_why_no_place(step: Step) -> None:

@@ -25,9 +25,10 @@ _Side = Annotated[int, Meta(ge=16, le=MAX_SIDE_PX)]
 _Pin = Annotated[int, Meta(ge=0, le=27)]
 USB_CAMERA = r"[0-9]{1,3}|/dev/(video|v4l/).*"
 _LIVE = f"(?i)picamera|jetson|{USB_CAMERA}|(?!file:)[a-z][a-z0-9+]+://.*"
-_PATHS = ("bundle", "mqtt_ca_file", "mqtt_password_file", "state_dir")
+_PATHS = ("bundle", "lens", "weights", "mqtt_ca_file", "mqtt_password_file", "state_dir")
 _PLAIN_WORDS = {  # in place of those in msgspec's messages
     "`array`": "a list in [ ]",
+    "`bool`": "true or false",
     "`float`": "a number",
     "`int`": "a whole number",
     "`str`": "text",
@@ -54,6 +55,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     source: _Text | int | None = None  # None: the Pi's camera module if there is one, else camera 0
     rotation_deg: Literal[0, 90, 180, 270] = 0  # clockwise, to make a camera's frames upright
     camera_size: tuple[_Side, _Side] | None = None
+    lens: Path | None = None  # these three matter only with no bundle
+    fov_deg: Annotated[float, Meta(gt=0, lt=360)] | None = None  # across the upright frame
+    weights: Path | None = None
     fps: Annotated[float, Meta(ge=0.1, le=240)] = 10
     threads: Annotated[int, Meta(ge=1, le=64)] = 1
     private_places: tuple[str, ...] = ()
@@ -63,6 +67,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mqtt_password_file: Path | None = None
     mqtt_ca_file: Path | None = None
     discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+    teach_over_network: bool = True
     button_gpio: _Pin | None = None
     light_gpio: _Pin | None = None
     state_dir: Path = field(default_factory=_default_state_dir)

@@ -45,8 +45,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     camera: CameraNote | None = None
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.places) <= MAX_PLACES or ELSEWHERE in self.places:
-            raise ValueError(f"it must name 1 to {MAX_PLACES} places")
+        if len(self.places) > MAX_PLACES or ELSEWHERE in self.places:
+            raise ValueError(f"it must name at most {MAX_PLACES} places")
         for names in (self.places, self.objects):
             if len(set(names)) < len(names) or any(map(name_fault, names)):
                 raise ValueError("it has a name twice, or one that cannot be published")

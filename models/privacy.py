@@ -27,26 +27,32 @@ class PrivacyGuard:
     """Any sign of a private place, or no answer, turns privacy on. So does starting.
 
     Only being sure of another enrolled place turns it off. `elsewhere` never does, since a private
-    place seen from a new side is taken for that.
+    place seen from a new side is taken for that. Nothing does while a private place is `unknown`:
+    misspelt, not yet taught or forgotten, it could be anywhere.
     """
 
     def __init__(self, private_places: Iterable[str], places: Sequence[str]) -> None:
-        places, keys = (*places, ELSEWHERE), set()
-        for name in private_places:
-            if name_key(name) not in map(name_key, places):  # a misspelling would leave it exposed
-                raise HereaboutsError(
-                    f"The bundle has no place {name!r}, which `private_places` lists. Enrol it, "
-                    f"or list only these: {', '.join(places)}."
-                )
-            keys.add(name_key(name))
-        self._private_places = {place for place in places if name_key(place) in keys}
-        self._private = True
+        self._names, self._private = tuple(private_places), True
         self._steady: tuple[str | None, float] = None, -math.inf  # which place, and since when
+        self.know(places)
+
+    def know(self, places: Sequence[str]) -> None:
+        self._places = (*places, ELSEWHERE)
+        private, known = set(map(name_key, self._names)), set(map(name_key, self._places))
+        self._private_places = {place for place in self._places if name_key(place) in private}
+        self.unknown = [name for name in self._names if name_key(name) not in known]
+
+    def refuse_unknown(self) -> None:
+        if self.unknown:
+            raise HereaboutsError(
+                f"The bundle has no place {self.unknown[0]!r}, which `private_places` lists. "
+                f"Enrol it, or list only these: {', '.join(self._places)}."
+            )
 
     def update(self, t: float, estimate: PlaceEstimate) -> Privacy:
-        if not self._private_places:
+        if not self._names:
             return Privacy(False)
-        place = estimate.place
+        place = None if self.unknown else estimate.place
         # A place counts from when it is the likeliest, before it is announced.
         suspect = place is None or {place, estimate.likeliest} & self._private_places
         doubted = estimate.unsettled or estimate.likeliest not in (place, None)

@@ -38,7 +38,7 @@ class Recogniser:
     """Times are seconds on any clock that only goes forward.
 
     In `private_places` nothing but the place is computed. `live` says that frames come from a
-    camera, which slow work must not hold up.
+    camera, which slow work must not hold up, and on which places may yet be taught.
     """
 
     @loading()
@@ -58,6 +58,8 @@ class Recogniser:
         self._wear = WearDetector(unworn_after_s)
         self.places = PlaceStage(bundle, self.backbone)
         self._privacy = PrivacyGuard(private_places, manifest.places)
+        if not live:
+            self._privacy.refuse_unknown()
         self.objects = ObjectStage.from_bundle(bundle, threads, live) if manifest.objects else None
         self._people = PeopleCounter.from_bundle(bundle) if manifest.counts_people else None
         self.backend_name = self.backbone.network.backend.name
@@ -73,6 +75,11 @@ class Recogniser:
     @property
     def blind_reason(self) -> str | None:
         return self.state.blind_reason
+
+    @property
+    def unknown_private_places(self) -> list[str]:
+        """While there are any, everywhere counts as private."""
+        return self._privacy.unknown
 
     def see(self, t: float, image: Image) -> list[Event]:
         """Take an upright B, G, R frame, of any size that fits the bundle's lens.
@@ -93,6 +100,16 @@ class Recogniser:
     def forget(self, t: float) -> list[Event]:
         """Give no answer from now until the next frames."""
         return self._go_without(t, self.places.forget())
+
+    def remember(self, t: float, bundle: Bundle) -> list[Event]:
+        """Go on with the places of a bundle that differs in nothing else, keeping the belief."""
+        estimate, self.manifest = self.places.remember(bundle), bundle.manifest
+        self._privacy.know(bundle.manifest.places)
+        return self._revise(t, estimate)
+
+    def tell(self, t: float, place: str | None) -> list[Event]:
+        """Take the wearer's word for the place, whatever is seen, until told None."""
+        return self._revise(t, self.places.tell(t, place))
 
     def _look(self, t: float, frame: Image) -> list[Event]:
         # Can anything be seen, has it changed, and how has the head moved?
@@ -125,6 +142,13 @@ class Recogniser:
 
     def _go_without(self, t: float, estimate: PlaceEstimate) -> list[Event]:
         self._features, privacy = None, self._privacy.update(t, estimate)
+        return self._enter(t, replace(self.state, estimate=estimate, privacy=privacy))
+
+    def _revise(self, t: float, estimate: PlaceEstimate) -> list[Event]:
+        """Change an answer between two looks. That can turn privacy on, but never off."""
+        if self.place is None:
+            return []
+        privacy = self._privacy.update(t, estimate)
         return self._enter(t, replace(self.state, estimate=estimate, privacy=privacy))
 
     def _enter(self, t: float, state: State) -> list[Event]:

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from hereabouts.cli.commands._device import source_option, start_no_blas_threads
+from hereabouts.cli.commands._weights import weights_option
 
 
 @click.command()
@@ -13,6 +14,9 @@ from hereabouts.cli.commands._device import source_option, start_no_blas_threads
 @click.option("--name", help="The wearer's name, in topics.  [default: the host name]")
 @click.option("--fps", type=float, help="The most frames to look at each second.  [default: 10]")
 @click.option("--threads", type=int, help="Threads for the network.  [default: 1]")
+@click.option("--lens", type=Path, metavar="FILE", help="With no bundle, the camera's lens file.")
+@click.option("--fov", "fov_deg", type=float, help="With no bundle, degrees across the frame.")
+@weights_option
 @click.option("--trace", is_flag=True, help="Also print the objects in each analysed frame.")
 @click.option("--replay", is_flag=True, help="Play a file like a camera: in real time, on repeat.")
 @click.option(

@@ -41,7 +41,7 @@ class ShareFrames(msgspec.Struct, tag=True):
     camera_size: tuple[int, int] | None
 
 
-Command = SetPause | ShareFrames
+Request = SetPause | ShareFrames
 
 
 class Reply(msgspec.Struct):
@@ -99,7 +99,7 @@ def announcing(kind: Kind, settings: Settings) -> Iterator[socket.socket | None]
 
 
 @contextmanager
-def serving(settings: Settings, obey: Callable[[Command, int], Replies]) -> Iterator[None]:
+def serving(settings: Settings, obey: Callable[[Request, int], Replies]) -> Iterator[None]:
     """Pass each command, with its sender's user id, to `obey` on a thread of its own."""
     ended = threading.Event()
 
@@ -119,7 +119,7 @@ def serving(settings: Settings, obey: Callable[[Command, int], Replies]) -> Iter
         connection.settimeout(_SILENT_AFTER_S)
         gone = suppress(OSError, msgspec.DecodeError)
         with gone, connection, connection.makefile("rb") as stream:
-            command = msgspec.msgpack.decode(_receive(stream), type=Command)
+            command = msgspec.msgpack.decode(_receive(stream), type=Request)
             with closing(obey(command, _user_of(connection))) as replies:
                 for reply in replies:
                     if ended.is_set():
@@ -138,7 +138,7 @@ def serving(settings: Settings, obey: Callable[[Command, int], Replies]) -> Iter
                 listener.shutdown(socket.SHUT_RDWR)  # which wakes `accept`
 
 
-def ask(peer: Peer, command: Command, trusting: Path | None = None) -> Replies:
+def ask(peer: Peer, command: Request, trusting: Path | None = None) -> Replies:
     """Yield a loop's replies, if it gives any. It must be one that the folder `trusting` trusts."""
     with suppress(OSError, msgspec.DecodeError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_SILENT_AFTER_S)
@@ -180,7 +180,7 @@ def _user_of(connection: socket.socket) -> int:
     return _CREDENTIALS.unpack(credentials)[1]
 
 
-def _send(connection: socket.socket, message: Command | Reply) -> None:
+def _send(connection: socket.socket, message: Request | Reply) -> None:
     content = msgspec.msgpack.encode(message)
     connection.sendall(_LENGTH.pack(len(content)) + content, socket.MSG_NOSIGNAL)
 

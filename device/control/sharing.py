@@ -15,7 +15,8 @@ import numpy as np
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control import channel
-from hereabouts.device.control.channel import Command, Peer, Replies, Reply, SetPause, ShareFrames
+from hereabouts.device.control.channel import Peer, Replies, Reply, Request, SetPause, ShareFrames
+from hereabouts.device.control.commands import Command, Commands
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import key_of, named_wearer
 from hereabouts.device.logs import log
@@ -29,11 +30,13 @@ DROPPED_OUT_AFTER_S = 15  # time enough for a stream to time out, reopen and rea
 _PAUSED = "The camera is paused. To use it, run: hereabouts resume"
 
 
-def obey(settings: Settings, feed: Feed, pause: Pause, command: Command, user: int) -> Replies:
+def obey(
+    settings: Settings, feed: Feed, commands: Commands, command: Request, user: int
+) -> Replies:
     """Answer, in the running device, a command from another process."""
     if isinstance(command, SetPause):
-        pause.set_or_say(command.holder, command.on)
-        yield Reply(paused=pause.is_on())
+        commands.put(Command("pause" if command.on else "resume", command.holder, "shell"))
+        yield Reply(paused=commands.pause.is_on())
     elif command.source_key != _request(settings).source_key:
         return
     elif not _could_open(user, source_of(settings)):
@@ -45,7 +48,7 @@ def obey(settings: Settings, feed: Feed, pause: Pause, command: Command, user: i
         )
     else:
         log.info("User %d takes frames, for `record` or `doctor`.", user)
-        yield from _tapped(feed, pause)
+        yield from _tapped(feed, commands.pause)
 
 
 @contextmanager

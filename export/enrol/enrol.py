@@ -14,7 +14,6 @@ from hereabouts.device.network.quantise import int8_network
 from hereabouts.device.network.weights import find_weights
 from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.advice import advice_on_clips, advice_on_pairs, losses
-from hereabouts.export.enrol.alike import alike_pairs
 from hereabouts.export.enrol.analyse import Analyser, Analysis
 from hereabouts.export.enrol.choose_lens import shared_camera, stated_lens, with_circle
 from hereabouts.export.enrol.recheck import compare_on_walks, walks_to_check
@@ -35,6 +34,7 @@ from hereabouts.export.progress import on_all_cores
 from hereabouts.models.bundle import Bundle, Manifest, pack_arrays
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
+from hereabouts.models.places.alike import alike_pairs
 from hereabouts.models.places.memory import MEMORIES, Memory, pack_memories
 from hereabouts.models.places.prior import PRIOR, Prior, shipped_prior
 from hereabouts.models.places.scorer import Scorer

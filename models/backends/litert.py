@@ -3,6 +3,7 @@
 import importlib
 import importlib.metadata
 import importlib.util
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,17 +35,19 @@ class LiteRtBackend:
         inputs = self._interpreter.get_input_details()
         outputs = self._interpreter.get_output_details()
         self._index = {details["name"]: details["index"] for details in inputs + outputs}
+        self._running = threading.Lock()  # a lesson is learned on another thread
         self.inputs = [_describe(details) for details in inputs]
         self.outputs = [_describe(details) for details in outputs]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        try:
-            for name, array in inputs.items():
-                self._interpreter.set_tensor(self._index[name], array)
-            self._interpreter.invoke()
-        except (RuntimeError, ValueError) as error:
-            raise HereaboutsError(f"{self.name} cannot run the model: {error}") from error
-        return {t.name: self._interpreter.get_tensor(self._index[t.name]) for t in self.outputs}
+        with self._running:
+            try:
+                for name, array in inputs.items():
+                    self._interpreter.set_tensor(self._index[name], array)
+                self._interpreter.invoke()
+            except (RuntimeError, ValueError) as error:
+                raise HereaboutsError(f"{self.name} cannot run the model: {error}") from error
+            return {t.name: self._interpreter.get_tensor(self._index[t.name]) for t in self.outputs}
 
 
 def _describe(details: dict[str, Any]) -> Tensor:

@@ -1,6 +1,7 @@
 """The live answer: the HMM's belief, held fast for as long as the wearer stays put."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +15,7 @@ SETTLE_S = 5.0  # after a movement, looking around may still correct an answer t
 # For Viterbi: this far into a stay, each frame speaks for the live answer, and this much.
 HINDSIGHT_S, _HELD_NATS = 12.0, 3.0
 GLANCE_S = 1.0  # without movement, a look this short at another place changes nothing
+_TOLD_WRONGLY = 0.001  # so that no state is ever ruled out
 
 
 class Filter:
@@ -41,7 +43,7 @@ class Filter:
         # A place is held if it is sure, or is where the wearer arrived. `elsewhere` may be doubt.
         arrived = self._answered_s < self._moved_s + SETTLE_S <= t
         staying = self.answer != self._elsewhere and (arrived or self._surest > SURE_ABOVE)
-        best = int(self.belief[:-1].argmax())
+        best = int(self.belief[: self._elsewhere or None].argmax())
         answer = self._kept(t, best, odds) if staying else self._chosen(best)
         if answer != self.answer:
             self.answer, self._answered_s, self._surest = answer, t, 0.0
@@ -51,6 +53,20 @@ class Filter:
         if t - self._moved_s < HINDSIGHT_S or self.unsettled:
             return seen
         return hmm.Observation(leaves, _HELD_NATS * (np.arange(len(odds)) == answer))
+
+    def settle(self, t: float, state: int) -> None:
+        """Take the wearer's word for where they are, and hold it as any sure answer is held."""
+        self.belief = hmm.predicted(np.eye(len(self.enters))[state], _TOLD_WRONGLY, self.enters)
+        self.answer, self._answered_s, self._surest = state, t, 1.0
+        self._rival, self.unsettled = None, False
+
+    def restate(self, moved_to: Sequence[int | None], states: int) -> None:
+        """Go on among other states. `moved_to` says where each of the present ones is, if kept."""
+        self.enters, self._elsewhere = hmm.entering(states), states - 1
+        targets = [self._elsewhere if state is None else state for state in moved_to]
+        belief = np.bincount(targets, self.belief, states)
+        self.belief, self._rival = hmm.predicted(belief, _TOLD_WRONGLY, self.enters), None
+        self.answer = None if self.answer is None else targets[self.answer]
 
     def _chosen(self, best: int) -> int:
         """Unsure means `elsewhere`, never a guess."""

@@ -29,6 +29,8 @@ def leaving(elapsed_s: Floats | float, moving: Floats | float, weights: Floats) 
 
 def entering(states: int) -> Floats:
     """Return the chance of each state for someone who has left theirs."""
+    if states == 1:  # a home with no places yet
+        return np.ones(1)
     return np.append(np.full(states - 1, (1 - _ELSEWHERE_SHARE) / (states - 1)), _ELSEWHERE_SHARE)
 
 

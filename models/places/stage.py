@@ -11,12 +11,15 @@ from hereabouts.models.bundle import Bundle
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.landmarks.tie_breaker import LANDMARKS, TieBreaker
 from hereabouts.models.places.evidence import Votes
-from hereabouts.models.places.features import Extractor
+from hereabouts.models.places.features import Extractor, Features
 from hereabouts.models.places.filter import KEEP_ABOVE, Filter
 from hereabouts.models.places.hmm import Observation
+from hereabouts.models.places.home import memories_of
+from hereabouts.models.places.learner import learned
 from hereabouts.models.places.migration import migrated
 from hereabouts.models.places.movement import MovementCues
-from hereabouts.models.places.scorer import Scorer, Scores
+from hereabouts.models.places.prior import PRIOR, Prior
+from hereabouts.models.places.scorer import Scorer
 from hereabouts.models.vision.backbone import Backbone, FrameFeatures
 from hereabouts.models.vision.motion import Motion
 
@@ -40,11 +43,12 @@ class PlaceEstimate:
 
 class PlaceStage:
     def __init__(self, bundle: Bundle, backbone: Backbone) -> None:
-        self.states = (*bundle.manifest.places, ELSEWHERE)
-        self.extract = Extractor(backbone.view)
-        self.scorer = Scorer.from_bundle(migrated(bundle), backbone.view.weights)
-        self._tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
-        self._scores = self._try_out(backbone)  # of the last fresh features
+        self.extract, self._cell_weights = Extractor(backbone.view), backbone.view.weights
+        width, height = backbone.view.size
+        blank = backbone(np.zeros((height, width, 3), np.uint8))
+        self._seen = self.extract(blank)  # the last fresh features
+        self._load(migrated(bundle))
+        self._told: str | None = None
         self._saw_s: float | None = None  # the last evidence, or else the start
         self._answered_s: float  # when there last was an answer
         self._estimate = replace(self.forget(), forgotten=False)
@@ -60,13 +64,16 @@ class PlaceStage:
                 return PlaceEstimate(forgotten=True)
             return replace(self._estimate, evidence=None)
         if features.fresh:
-            self._scores = self.scorer(self.extract(features), self.filter.answer)
+            self._seen = self.extract(features)
+            self._scores = self.scorer(self._seen, self.filter.answer)
         odds = self.scorer.odds(self._scores, self._votes.variation(t, self._scores.vote))
         if self._tie_breaker:
             odds = self._tie_breaker.weigh(t, features.frame, odds, features.fresh)
         cues = self._movement.update(t, self._scores.seen.cells, motion)
         moving = float(sigmoid(cues @ self.scorer.prior.movement_weights))
         evidence = self.filter.update(t, odds, moving)
+        if self._told in self.states:
+            self.filter.settle(t, self.states.index(self._told))
 
         beliefs = dict(zip(self.states, self.filter.belief.tolist(), strict=True))
         place = None if self.filter.answer is None else self.states[self.filter.answer]
@@ -80,19 +87,54 @@ class PlaceStage:
         )
         return self._estimate
 
+    def remember(self, bundle: Bundle) -> PlaceEstimate:
+        """Go on with the places of a bundle that has the same network, lens and prior.
+
+        The belief is kept. That in a place which is no more passes to `elsewhere`.
+        """
+        before = self.states
+        self._load(bundle)
+        moved_to = [self.states.index(name) if name in self.states else None for name in before]
+        self.filter.restate(moved_to, len(self.states))
+        self._votes = Votes()
+        return self._restated()
+
+    def tell(self, t: float, place: str | None) -> PlaceEstimate:
+        """Answer with this state, whatever is seen, until told None. It is then held as usual."""
+        self._told = place
+        if place in self.states:
+            self.filter.settle(t, self.states.index(place))
+        return self._restated()
+
     def forget(self) -> PlaceEstimate:
         """Drop all that was seen, so that nothing of it bears on a later answer."""
         self.filter = Filter(len(self.states), self.scorer.prior.hmm_weights)
         self._movement, self._votes, self._answered_s = MovementCues(), Votes(), math.inf
         if self._tie_breaker:
             self._tie_breaker.forget()
-        self._estimate = PlaceEstimate(forgotten=True)
+        self._estimate, self._told = PlaceEstimate(forgotten=True), None
         return self._estimate
 
-    def _try_out(self, backbone: Backbone) -> Scores:
-        """Make a bundle that cannot answer fail now, and not in the loop."""
-        width, height = backbone.view.size
-        scores = self.scorer(self.extract(backbone(np.zeros((height, width, 3), np.uint8))))
-        if not np.isfinite(self.scorer.odds(scores)).all():
+    def _restated(self) -> PlaceEstimate:
+        """Return the last estimate as the filter now has it. Where there was none, none is made."""
+        if self._estimate.place and self.filter.answer is not None:
+            beliefs = dict(zip(self.states, self.filter.belief.tolist(), strict=True))
+            place = self.states[self.filter.answer]
+            self._estimate = replace(
+                self._estimate, place=place, confidence=beliefs[place], beliefs=beliefs
+            )
+        return replace(self._estimate, evidence=None)
+
+    def _load(self, bundle: Bundle) -> None:
+        """A bundle that cannot answer fails now, and not in the loop."""
+        places, prior = bundle.manifest.places, Prior.unpack(bundle.part(PRIOR))
+        # In a home that knows nothing yet, whatever is seen will do as a memory of `elsewhere`.
+        memories = [*memories_of(bundle).values()] or [
+            learned(prior, [Features.stacked([self._seen])], self._cell_weights)
+        ]
+        scorer = Scorer(prior, memories, len(places), self._cell_weights)
+        scores = scorer(self._seen)
+        if not np.isfinite(scorer.odds(scores)).all():
             raise ValueError("the scores overflow")
-        return scores
+        self._tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
+        self.states, self.scorer, self._scores = (*places, ELSEWHERE), scorer, scores

@@ -4,6 +4,8 @@ import socket
 import sys
 import threading
 import time
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -163,9 +165,10 @@ def test_another_crop_is_refused(settings, world):
     assert world.open_now == 0
 
 
-def test_a_misspelt_private_place_is_refused(settings, world):
-    with pytest.raises(HereaboutsError, match=r"'snik'.*desk, sink"):
-        next(steps(replace(settings, private_places=("snik",)), parts=world.parts()))
+def test_a_misspelt_private_place_makes_everywhere_private(settings, world):
+    with closing(steps(replace(settings, private_places=("snik",)), parts=world.parts())) as turns:
+        at_desk = (step.status for step in turns if step.status.place == "desk")
+        assert all(status.private for status in islice(at_desk, 12))
 
 
 @pytest.mark.parametrize(("degrees", "fps"), [(70, 15.5), (76, 1)])
