@@ -21,7 +21,7 @@ from hereabouts.models.camera import CameraNote, SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
-from hereabouts.models.names import name_fault
+from hereabouts.models.names import folded, name_fault
 
 FORMAT_VERSION = 2
 MAX_PLACES = 250
@@ -43,6 +43,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     objects: tuple[str, ...] = ()
     counts_people: bool = False
     camera: CameraNote | None = None
+    ids: dict[str, str] = {}  # of the places for which `id_of` is not the name
 
     def __post_init__(self) -> None:
         if len(self.places) > MAX_PLACES or ELSEWHERE in self.places:
@@ -50,6 +51,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         for names in (self.places, self.objects):
             if len(set(names)) < len(names) or any(map(name_fault, names)):
                 raise ValueError("it has a name twice, or one that cannot be published")
+
+    def id_of(self, place: str) -> str:
+        """Return what Home Assistant knows a place by, which outlasts a change of name."""
+        return self.ids.get(place, folded(place))
 
     def check_source(self, source: SourceFormat, bundle: object) -> None:
         """Refuse a source that shows another view than the one enrolled, naming both."""

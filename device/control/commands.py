@@ -9,7 +9,7 @@ from typing import Literal
 
 from hereabouts.device.control.pause import Pause
 
-Action = Literal["teach", "forget", "undo", "pause", "resume", "toggle"]
+Action = Literal["teach", "forget", "rename", "undo", "pause", "resume", "toggle"]
 Origin = Literal["network", "shell", "button"]
 
 STALE_AFTER_S = 5.0  # by then the wearer may be in another room
@@ -33,6 +33,7 @@ class Command:
     retained: bool = False  # a broker had stored it, so it may be of any age
     received_s: float = field(default_factory=time.monotonic)
     tell: Callable[[Said], None] = field(default=lambda said: None, compare=False)  # the sender
+    new_name: str = ""  # of a place that is renamed
 
 
 class Commands:
