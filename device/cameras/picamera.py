@@ -6,12 +6,11 @@ from typing import Any
 
 from hereabouts.device.cameras.camera import FRAME_WIDTH_PX, READ_TIMEOUT_S, Camera
 from hereabouts.device.cameras.mains import mains_hz
+from hereabouts.device.lenses.known import nominal_fov_deg
 from hereabouts.models.arrays import Image, Size
 from hereabouts.models.camera import CameraNote
 from hereabouts.models.errors import HereaboutsError
 
-# Other sensors are sold behind all sorts of lenses.
-_FOV_DEG = {"imx708": (66.0, 41.0), "imx708_wide": (102.0, 67.0)}
 _FIXED_CONTROLS = {
     "AeExposureMode": 1,  # short: more gain, less blur
     "AeFlickerMode": 1,  # manual, since a Pi cannot find the period by itself
@@ -79,7 +78,7 @@ class PiCamera(Camera):
         camera.start()
         model = camera.camera_properties["Model"]
         self.note = CameraNote(model, crop_px=(x, y, width, height))
-        self.fov_deg = _FOV_DEG.get(model.removesuffix("_noir"))
+        self.fov_deg = nominal_fov_deg(model)
 
     def _widest_mode(self) -> tuple[Size, _Crop]:
         """Return the size that selects the smallest mode with the widest view, and that view.
