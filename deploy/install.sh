@@ -1,10 +1,10 @@
 #!/bin/bash
 # Install or upgrade the Hereabouts service on a Raspberry Pi, a Jetson or another Debian system:
 #
-#     sudo deploy/install.sh
+#     sudo deploy/install.sh [--fov DEGREES | --lens FILE] [--weights FOLDER]
 #
-# Running it again keeps the settings, the bundle and the pause. With DESTDIR set, it installs the
-# files under that folder and leaves the system's packages, users and services alone.
+# Running it again keeps the settings, the lessons, the bundle and the pause. With DESTDIR set, it
+# installs the files under that folder and leaves the system's packages, users and services alone.
 set -euo pipefail
 umask 022
 
@@ -16,6 +16,7 @@ settings=$root/etc/hereabouts
 state=$root/var/lib/hereabouts
 units=$root/etc/systemd/system
 wearer=${SUDO_USER:-root}
+fov="" lens="" weights=""
 
 fail() { echo "Error: $*" >&2; exit 1; }
 system_has() { "$python" -I -c "import importlib.util as u; exit(not u.find_spec('$1'))"; }
@@ -23,6 +24,20 @@ system_has() { "$python" -I -c "import importlib.util as u; exit(not u.find_spec
 board=other
 if grep -qs "Raspberry Pi" "$root/sys/firmware/devicetree/base/model"; then board=pi; fi
 if [ -e "$root/etc/nv_tegra_release" ]; then board=jetson; fi
+
+is_angle() { [[ $1 =~ ^[1-9][0-9]{0,2}(\.[0-9]+)?$ ]] && [ "${1%.*}" -lt 360 ]; }
+
+read_options() {
+    while [ $# != 0 ]; do
+        case $1:$fov$lens in
+            --fov:) fov=${2:-}; is_angle "$fov" || fail "--fov takes degrees, from 1 to 359." ;;
+            --lens:) lens=${2:-}; [ -f "$lens" ] || fail "--lens takes a file that exists." ;;
+            --weights:*) weights=${2:-}; [ -e "$weights" ] || fail "--weights takes a folder." ;;
+            *) fail "Run it as: sudo $0 [--fov DEGREES | --lens FILE] [--weights FOLDER]" ;;
+        esac
+        shift 2
+    done
+}
 
 check_system() {
     # A 32-bit Raspberry Pi OS runs a 64-bit kernel, so uname would not tell.
@@ -94,13 +109,18 @@ PYTHON
     chmod 755 "$root/usr/local/bin/hereabouts"
 }
 
-set_key() {
-    "$python" - "$scratch/hereabouts.toml" "$1" "$2" <<'PYTHON'
+set_key() { # a key, and its text or number; with neither, the key is unset
+    "$python" - "$scratch/hereabouts.toml" "$@" <<'PYTHON'
 import json, pathlib, re, sys
 
-path, key, value = pathlib.Path(sys.argv[1]), sys.argv[2], sys.argv[3]
-line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
-path.write_text(re.sub(f"(?m)^#{key} = .*", lambda _: line, path.read_text("utf-8")), "utf-8")
+path, key, values = pathlib.Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+spelled = key.replace("_", "[_-]")
+text = re.sub(rf"(?mi)^[ \t]*(?=[\"']?{spelled}[\"']?[ \t]*=)", "#", path.read_text("utf-8-sig"))
+for value in values:
+    line = f"{key} = {value if key == 'fov_deg' else json.dumps(value, ensure_ascii=False)}"
+    text, found = re.subn(f"(?m)^#{key} = .*", lambda _: line, text, count=1)
+    text = text if found else f"{text.rstrip()}\n{line}\n"
+path.write_text(text, "utf-8")
 PYTHON
 }
 
@@ -123,6 +143,45 @@ first_settings() {
     fi
     [ -e "$settings/mqtt-password" ] || (umask 027 && echo "$password" >"$settings/mqtt-password")
     install -m 640 "$scratch/hereabouts.toml" "$settings"
+}
+
+# A lens file is checked and converted, and kept where the service, which sees no home, can read it.
+set_lens() {
+    cp "$settings/hereabouts.toml" "$scratch"
+    if [ -n "$lens" ]; then
+        "$root/usr/local/bin/hereabouts" lens -o "$scratch/lens.json" -- "$lens" >/dev/null ||
+            fail "Run the installer again, with --lens and a sound file, or with --fov."
+        # In two steps, since the file may be the one that is already there.
+        "$root/usr/local/bin/hereabouts" lens -o "$settings/lens.json" "$scratch/lens.json"
+        set_key fov_deg
+        set_key lens lens.json
+    else
+        set_key lens
+        set_key fov_deg "$fov"
+    fi
+    install -m 640 "$scratch/hereabouts.toml" "$settings/.draft.toml"
+    sync "$settings/.draft.toml"
+    mv "$settings/.draft.toml" "$settings/hereabouts.toml"
+}
+
+# Beside the program, where the service and the wearer's own commands both find them.
+install_weights() {
+    HF_HUB_CACHE=$scratch/hub "$venv/bin/python" -I - "$settings/hereabouts.toml" "$weights" <<'PYTHON'
+import pathlib, shutil, sys
+
+from hereabouts.device.network.weights import INSTALLED, find_weights
+from hereabouts.device.outputs import replacing
+from hereabouts.device.settings import load_settings
+from hereabouts.models.errors import HereaboutsError
+
+try:
+    found = find_weights(sys.argv[2] or load_settings(pathlib.Path(sys.argv[1])).weights)
+    if found != INSTALLED:
+        with replacing(INSTALLED) as draft:
+            shutil.copyfile(found, draft)
+except HereaboutsError as error:
+    sys.exit(str(error))
+PYTHON
 }
 
 # Both changes take effect at the next boot. Making them now would cut an SSH session over Wi-Fi.
@@ -151,12 +210,14 @@ start_service() {
     chown "$wearer:hereabouts" "$state"
     chmod 2775 "$state"
     chmod 2755 "$settings"
+
     systemctl daemon-reload
     systemctl enable --quiet hereabouts
     systemctl reset-failed hereabouts 2>/dev/null || true
     systemctl restart hereabouts || fail "The service did not start. See: journalctl -u hereabouts"
 }
 
+read_options "$@"
 check_system
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -164,6 +225,11 @@ trap 'rm -rf "$scratch"' EXIT
 echo "Installing into $venv..."
 [ -n "$root" ] || install_packages
 install_program
+if ! install_weights; then
+    [ -z "$weights" ] || fail "Run the installer again, with another folder or without --weights."
+    echo "With no bundle, the service will keep trying to get the weights."
+fi
+[ -z "$fov$lens" ] || set_lens
 mkdir -p "$state"
 install -D -m 644 "$project/deploy/hereabouts.service" "$units/hereabouts.service"
 if [ $board = jetson ]; then

@@ -22,7 +22,6 @@ def build(path: Path, size: tuple[int, int], weights: Path) -> None:
     from hereabouts.device.network.onnx_file import onnx_file
     from hereabouts.device.network.parts import network_parts
     from hereabouts.models.bundle import Bundle, Manifest, read_bundle
-    from hereabouts.models.places.memory import MEMORIES, pack_memories
     from hereabouts.models.places.prior import PRIOR, shipped_prior
 
     with suppress(HereaboutsError):
@@ -30,7 +29,7 @@ def build(path: Path, size: tuple[int, int], weights: Path) -> None:
         return  # whoever held the lock before has written it
     graph = backbone(weights, size)
     parts = network_parts("backbone", graph, "onnx", onnx_file(graph))
-    parts |= {PRIOR: shipped_prior().pack(), MEMORIES: pack_memories([])}
+    parts |= {PRIOR: shipped_prior().pack()}
     lens = choose_lens(size, None, None, None).lens  # each start lays the camera's own over it
     write_bundle(Bundle(Manifest(runtime="onnx", lens=lens, places=()), parts), path)
 

@@ -45,7 +45,7 @@ def empty_bundle(
         kept = read_bundle(path)
     except HereaboutsError:
         check_outputs([path])
-        say("Getting the network ready, once. Its weights are a 15 MB download.", logging.INFO)
+        say("Getting the network ready, once.", logging.INFO)
         _build(path, size, settings.weights, stop or threading.Event())
         kept = read_bundle(path, remedy="Delete it.")
     return Bundle(structs.replace(kept.manifest, lens=lens, camera=source.note), kept.parts)

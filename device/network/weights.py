@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import sys
 from pathlib import Path
 
 from hereabouts.models.errors import HereaboutsError
@@ -11,18 +12,26 @@ REPOSITORY = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 FILE = "model.safetensors"
 _SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
+INSTALLED = Path(sys.prefix, "share", "hereabouts", FILE)  # where deploy/install.sh keeps them
 
 log = logging.getLogger(__name__)
 
 
 def find_weights(folder: Path | str | None = None) -> Path:
-    """Return the weights file in `folder` or HEREABOUTS_WEIGHTS, or else download it, once."""
+    """Return the weights file in `folder` or HEREABOUTS_WEIGHTS, or the installer's.
+
+    Failing those, download it, once.
+    """
     folder = folder or os.environ.get("HEREABOUTS_WEIGHTS")
+    if not folder and _is_sound(INSTALLED):
+        return INSTALLED
     path = Path(folder) if folder else _downloaded()
     if os.path.isdir(path):  # noqa: PTH112 (which, unlike Path's, bears a folder that is shut)
         path /= FILE
     if not _is_sound(path):
-        raise HereaboutsError(f"{path}: is missing, damaged or another model. {_by_hand()}")
+        raise HereaboutsError(
+            f"{path}: is missing, damaged or another model. Check the path. {_by_hand()}"
+        )
     return path
 
 
@@ -56,6 +65,6 @@ def _downloaded() -> Path:
 
 def _by_hand() -> str:
     return (
-        f"You can save https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE} "
-        "in a folder, and name that folder with --weights, or as `weights` in a device's settings."
+        f"Or save https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE} in a folder, and "
+        "name that with --weights, or as `weights` in a device's settings."
     )
