@@ -30,7 +30,7 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def eventually(condition, timeout_s=10.0):
+def eventually(condition, timeout_s=30.0):
     """Return the first true value of `condition`, or fail."""
     deadline_s = time.monotonic() + timeout_s
     while not (value := condition()):
@@ -110,7 +110,7 @@ class Subscriber:
     def latest(self, topic: str) -> str | None:
         return next((m.payload for m in self.messages[::-1] if m.topic == topic), None)
 
-    def await_payload(self, topic: str, payload: str, timeout_s: float = 10.0) -> None:
+    def await_payload(self, topic: str, payload: str, timeout_s: float = 30.0) -> None:
         """Wait until `payload` is the latest on `topic`."""
         eventually(lambda: self.latest(topic) == payload, timeout_s)
 

@@ -225,7 +225,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_never_more_than_asked(settings,
         frames.want(True)
         times = [frames.take(5).t for _ in range(8)]
         assert times[-1] - times[0] > 6.2 / 20
-        time.sleep(0.5)
+        eventually(lambda: frames.grabbed_s > times[-1] + 0.5)
         assert frames.take(5).t > times[-1] + 0.25
 
 

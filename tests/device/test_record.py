@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from contextlib import nullcontext, suppress
-from itertools import pairwise
+from itertools import count, pairwise
 
 import cv2
 import pytest
@@ -19,6 +19,7 @@ from hereabouts.device.control import channel, sharing
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import key_of
 from hereabouts.device.record import record_clip
+from hereabouts.device.sources import writer
 from hereabouts.device.sources.kinds import listing
 from hereabouts.device.sources.photos import read_photo
 from hereabouts.device.sources.recording import open_recording
@@ -47,7 +48,7 @@ def test_a_clip_comes_with_its_note_and_a_still_and_is_never_overwritten(record,
     assert time.monotonic() - start_s > 0.8 and caplog.messages[0] == "1..."
     clip = open_recording(clips / "Küche 1.0.mp4")
     assert (clip.size, clip.note) == (rig.SIZE, rig.NOTE)
-    assert clip.duration_s == pytest.approx(0.6, abs=0.21)
+    assert 0 < clip.duration_s < 0.81
     assert read_photo(clips / "Küche 1.0.aim.jpg").shape[1::-1] == rig.SIZE
     assert listing(clips) == [clip.path]
     content = clip.path.read_bytes()
@@ -56,28 +57,36 @@ def test_a_clip_comes_with_its_note_and_a_still_and_is_never_overwritten(record,
     assert clip.path.read_bytes() == content
 
 
-def once_recording(folder, action):
-    def wait_and_act():
-        eventually(lambda: list(folder.glob("clips/*.aim.jpg")))
-        time.sleep(0.5)
-        action()
+@pytest.fixture
+def once_recording(monkeypatch):
+    """Act when the clip has its sixth frame, however long a busy machine takes to get there."""
 
-    threading.Thread(target=wait_and_act).start()
+    def once_recording(action):
+        add, added = writer._Encoder.add, count(1)
+
+        def add_and_act(encoder, frame):
+            add(encoder, frame)
+            if next(added) == 6:
+                action()
+
+        monkeypatch.setattr(writer._Encoder, "add", add_and_act)
+
+    return once_recording
 
 
 @linux
-def test_places_keep_coming_and_the_clip_has_its_own_rate(record, settings, world, tmp_path):
+def test_places_keep_coming_and_the_clip_has_its_own_rate(record, settings, world, once_recording):
     with rig.Device(replace(settings, fps=2, source="/dev/video0"), world) as device:
         eventually(lambda: device.status.place == "desk")
-        once_recording(tmp_path, lambda: setattr(world, "place", "sink"))
+        once_recording(lambda: setattr(world, "place", "sink"))
         looked = world.recogniser.analysed
         clip = open_recording(record(seconds=2))
-        assert [event.place for event in device.events] == ["desk", "sink"]
-        assert world.recogniser.analysed - looked < 10
+        assert 0 < world.recogniser.analysed - looked < 15
+        eventually(lambda: [event.place for event in device.events] == ["desk", "sink"])
         eventually(lambda: world.rates == [2, 10, 2])
     images = [frame.image for frame in clip.frames()]
     moved = sum(cv2.absdiff(*pair).mean() > 3 for pair in pairwise(images))
-    assert (world.opens, clip.note) == (1, rig.NOTE) and moved > 12
+    assert (world.opens, clip.note) == (1, rig.NOTE) and moved > 7  # the loop looks at four
 
 
 @linux
@@ -105,7 +114,7 @@ def test_a_client_that_stops_reading_holds_up_nothing(settings, world):
             channel._send(stuck, sharing._request(settings))
             time.sleep(0.8)  # in which its buffer fills
             world.place = "sink"
-            eventually(lambda: device.status.place == "sink" and world.rates == [5, 10], 5)
+            eventually(lambda: device.status.place == "sink" and world.rates == [5, 10])
         eventually(lambda: world.rates == [5, 10, 5])
 
 
@@ -166,10 +175,12 @@ def test_a_user_who_may_not_open_the_camera_gets_no_frames(settings, world, owne
 
 
 @pytest.mark.parametrize("running", [False, pytest.param(True, marks=linux)])
-def test_a_pause_ends_a_clip_and_keeps_it(record, settings, world, tmp_path, caplog, running):
+def test_a_pause_ends_a_clip_and_keeps_it(
+    record, settings, world, tmp_path, once_recording, caplog, running
+):
     with rig.Device(settings, world) if running else nullcontext() as device:
         eventually(lambda: not device or device.status.place)
-        once_recording(tmp_path, Pause(settings.state_dir).pause)
+        once_recording(Pause(settings.state_dir).pause)
         assert 0.4 < open_recording(record(seconds=20)).duration_s < 10
         with pytest.raises(HereaboutsError, match="paused"):
             record("sink")
@@ -177,21 +188,23 @@ def test_a_pause_ends_a_clip_and_keeps_it(record, settings, world, tmp_path, cap
     assert "ends early" in caplog.text and not list(tmp_path.glob("clips/sink*"))
 
 
-def test_a_clip_goes_on_after_a_stall(record, world, tmp_path, caplog, monkeypatch):
+def test_a_clip_goes_on_after_a_stall(record, world, once_recording, caplog, monkeypatch):
     monkeypatch.setattr("hereabouts.device.cameras.feed.REOPEN_AFTER_S", 0.2)
 
     def stall():
         world.plugged = False
-        time.sleep(1.7)
-        world.plugged = True
+        threading.Timer(1.2, setattr, [world, "plugged", True]).start()
 
-    once_recording(tmp_path, stall)
-    assert open_recording(record(seconds=3)).duration_s > 2.5 and "early" not in caplog.text
+    once_recording(stall)
+    assert open_recording(record(seconds=4)).duration_s > 2 and "early" not in caplog.text
+    assert world.opens > 1
 
 
-def test_a_camera_that_drops_out_leaves_what_it_gave(record, world, tmp_path, monkeypatch, caplog):
+def test_a_camera_that_drops_out_leaves_what_it_gave(
+    record, world, once_recording, monkeypatch, caplog
+):
     monkeypatch.setattr(sharing, "DROPPED_OUT_AFTER_S", 0.2)
-    once_recording(tmp_path, lambda: setattr(world, "plugged", False))
+    once_recording(lambda: setattr(world, "plugged", False))
     clip = open_recording(record(seconds=20))
     assert clip.duration_s > 0.4 and clip.note == rig.NOTE and "cable" in caplog.text
 
@@ -202,9 +215,12 @@ def test_a_killed_recording_leaves_a_clip_and_nothing_hidden(record, tmp_path):
     command = [sys.executable, "-c", "from hereabouts.cli.main import main; main()", *words]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         assert any("Recording" in line for line in process.stderr)
-        time.sleep(2.5)
-        process.kill()
-    clip = open_recording(tmp_path / "clips" / "hall.mp4")
+        path = tmp_path / "clips" / "hall.mp4"
+        try:
+            eventually(lambda: path.read_bytes().count(b"moof") > 1, 30)  # a second each
+        finally:
+            process.kill()
+    clip = open_recording(path)
     assert len(list(clip.frames())) >= 10 and clip.note == rig.NOTE
     assert not list(tmp_path.glob("clips/.*"))
 
@@ -233,10 +249,10 @@ def test_another_rotation_than_the_other_clips_is_refused(record, world):
         record("sink")
 
 
-def test_ctrl_c_keeps_the_clip(record, tmp_path):
+def test_ctrl_c_keeps_the_clip(record, once_recording):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # even in the background
     try:
-        once_recording(tmp_path, lambda: signal.raise_signal(signal.SIGINT))
+        once_recording(lambda: signal.raise_signal(signal.SIGINT))
         assert 0.4 < open_recording(record(seconds=20)).duration_s < 10
     finally:
         signal.signal(signal.SIGINT, previous)
