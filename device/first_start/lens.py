@@ -21,14 +21,19 @@ def device_lens(settings: Settings, source: SourceFormat, frames: Sequence[Image
     """Return the lens that the settings and the camera give, with its rim if it has one."""
     lens, assumption = choose_lens(source.size, settings.lens, settings.fov_deg, source.note)
     advice = assumption and f"{assumption} If it differs, set `fov_deg` or `lens`."
-    return Choice(lens if lens.circle_px else _with_rim(lens, settings, source, frames), advice)
+    if not lens.circle_px and lens.model != "pinhole":
+        lens = _with_rim(lens, settings, source, frames)
+    return Choice(lens, advice)
 
 
 def _with_rim(
     lens: Lens, settings: Settings, source: SourceFormat, frames: Sequence[Image]
 ) -> Lens:
-    """A rim that was once seen is kept, since the next start may be in the dark."""
-    camera = key_of(f"{settings.name} {source.name} {source.note} {source.size}")
+    """A rim that was once seen is kept, since the next start may be in the dark.
+
+    Another lens may be screwed onto the same sensor, so each lens has its own.
+    """
+    camera = key_of(f"{settings.name} {source.name} {source.note} {lens.describe()}")
     path = settings.state_dir / f"rim-{camera}.json"
     with suppress(OSError, ValueError, msgspec.DecodeError):
         kept = msgspec.json.decode(path.read_bytes(), type=Circle)

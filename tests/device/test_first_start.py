@@ -207,10 +207,13 @@ def test_a_fisheyes_rim_is_remembered_through_a_dark_start_but_not_for_another_c
     frame = rig.texture(UNKNOWN.size) // 2 + 60
     frame[np.hypot(columns - 330, rows - 236) > 250] = 0
 
-    def rim(source, image):
-        return device_lens(Settings(), source, [image]).lens.circle_px
+    def rim(source, image, **settings):
+        return device_lens(Settings(**settings), source, [image]).lens.circle_px
 
     assert rim(UNKNOWN, 0 * frame) is None
     assert rim(UNKNOWN, frame) == pytest.approx((330, 236, 250), abs=2)
     assert rim(UNKNOWN, 0 * frame) == rim(UNKNOWN, frame)
     assert rim(SourceFormat("0", UNKNOWN.size, CameraNote("another")), 0 * frame) is None
+    assert rim(UNKNOWN, 0 * frame, fov_deg=90) is None
+    known = SourceFormat("picamera", UNKNOWN.size, CameraNote("imx500", fov_deg=66))
+    assert rim(known, frame) is None  # it has none, whatever it looks through
