@@ -11,7 +11,7 @@ import cv2
 
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
-from hereabouts.device.control.commands import Command, Commands
+from hereabouts.device.control.commands import Commands
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.reloader import BundleReloader, last_good_path, load_recogniser
 from hereabouts.device.control.wearers import key_of
@@ -121,12 +121,9 @@ def _publisher(
 
     manifest = bundles.recogniser.manifest if bundles.recogniser else None
     if commands is None:
-        return Publisher(settings, lambda on: None, Status(manifest), await_broker=True)
+        return Publisher(settings, None, Status(manifest), await_broker=True)
     # The broker may answer before the loop's first turn, and must hear of a pause even then.
-    status = Status(manifest, paused=commands.pause.is_on())
-    return Publisher(
-        settings, lambda on: commands.put(Command("pause" if on else "resume")), status
-    )
+    return Publisher(settings, commands.put, Status(manifest, paused=commands.pause.is_on()))
 
 
 def _say_why_no_place(step: Step) -> None:

@@ -24,7 +24,6 @@ class Status:
     private: bool = False  # the wearer may be in one of the settings' private places
     worn: bool | None = None  # None while the camera is closed
     people: int | None = None
-    last_place: str | None = None  # the last enrolled place of this run, which `Trail` fills in
     lesson: str | None = None  # one sentence for the wearer: what to do, or how a lesson went
     blind: Sight = "ok"  # what is wrong with the latest frames, if anything
 

@@ -34,6 +34,7 @@ class Command:
     received_s: float = field(default_factory=time.monotonic)
     tell: Callable[[Said], None] = field(default=lambda said: None, compare=False)  # the sender
     new_name: str = ""  # of a place that is renamed
+    waited_s: float = 0.0  # the longest that it can have been on its way
 
 
 class Commands:
@@ -88,7 +89,7 @@ class Commands:
         for count, within_s in FLOODS:
             if sum(at_s > command.received_s - within_s for at_s in arrivals_s) > count:
                 return _FLOOD
-        if now_s - command.received_s > STALE_AFTER_S:
+        if now_s - command.received_s + command.waited_s > STALE_AFTER_S:
             return "Nothing changed: the command waited too long to be acted on. Send it again."
         return None
 

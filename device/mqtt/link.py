@@ -5,6 +5,9 @@ waits for one round trip first. If that was slow, the batch gives way to the who
 
 A broker whose access rules forbid a message drops it without a word. So a message on a topic that
 the link also subscribes to must come back.
+
+A message from the broker carries no time. But it was sent after the last round trip that ended
+before it came, so regular round trips put a limit on how long it has waited.
 """
 
 import logging
@@ -22,8 +25,10 @@ from hereabouts.device.logs import say
 from hereabouts.device.mqtt.broker import CONNECT_TIMEOUT_S, explain
 
 FRESH_S = 1.0
+PULSE_S = 1.0  # between round trips, for whoever needs to know the age of what is heard
 ECHO_S = 2.0  # the longest that a message may take to come back
 _UNACKNOWLEDGED_MS = 4000  # past this, reconnecting is quicker than TCP's back-off
+_MOST_CHECKS = 20  # at once, on one topic. More are a flood, which is refused in any case.
 # Unsubscribing from nothing is a round trip that paho never queues or repeats.
 _PROBE_TOPIC = "hereabouts/probe"
 
@@ -32,6 +37,7 @@ class Message(NamedTuple):
     topic: str
     payload: bytes
     retain: bool = False
+    waited_s: float = 0.0  # of one that is heard: the longest that it can have been on its way
 
 
 class Link:
@@ -41,13 +47,22 @@ class Link:
         topics: Sequence[str],
         everything: Callable[[], list[Message]],
         hear: Callable[[Message], None],
+        checked: Sequence[str] = (),
     ) -> None:
-        """`everything` gives the current state, for each connection; it runs under `lock`."""
+        """`everything` gives the current state, for each connection; it runs under `lock`.
+
+        A broker marks a message as retained only for a new subscriber. On those of the `topics`
+        that are `checked`, the link subscribes again to find out.
+        """
         self.lock = threading.Condition()
         self.address = f"{client.host}:{client.port}"
         self.problem: str | None = None  # why the last attempt failed, or messages are lost
         self._client, self._topics, self._everything = client, topics, everything
-        self._hear = hear
+        self._hear, self._checked = hear, checked
+        # By the round trip that ends the check, with the time after which each was sent.
+        self._checking: dict[int | None, tuple[Message, float]] = {}
+        self._subscription: int | None = None  # the id of the request for all the topics
+        self._flowed_s = 0.0  # when the last round trip to have ended began
         self._unheard: dict[str, float] = {}  # topics that should come back, and since when
         self._connected = False
         self._tried = False  # an attempt to connect has ended, either way
@@ -78,6 +93,12 @@ class Link:
         with self.lock:
             if self._connected and messages:
                 self._batch += messages
+                self._ask()
+
+    def pulse(self) -> None:
+        """Call this often to keep `waited_s` near the truth."""
+        with self.lock:
+            if self._connected and time.monotonic() - self._flowed_s >= PULSE_S:
                 self._ask()
 
     def send_everything(self) -> None:
@@ -111,10 +132,14 @@ class Link:
             self._asked_s = time.monotonic()
             self._client.unsubscribe(_PROBE_TOPIC)
 
-    def _on_answer(self, *_: Any) -> None:
+    def _on_answer(self, client: Client, userdata: Any, mid: int, *_: Any) -> None:
+        if checked := self._checking.pop(mid, None):
+            self._pass_on(*checked)
+            return
         with self.lock:
             if self._asked_s is None or not self._connected:
                 return
+            self._flowed_s = self._asked_s
             late = time.monotonic() - self._asked_s > FRESH_S
             if not late:
                 self._report_lost(ECHO_S)
@@ -130,7 +155,22 @@ class Link:
         with self.lock:
             self._unheard.pop(message.topic, None)
             self.lock.notify_all()
-        self._hear(Message(message.topic, bytes(message.payload), bool(message.retain)))
+        heard = Message(message.topic, bytes(message.payload), bool(message.retain))
+        awaited = {
+            mid: each for mid, each in self._checking.items() if each[0].topic == heard.topic
+        }
+        if heard.retain and awaited:  # the answer to a check
+            for mid, (earlier, sent_s) in awaited.items():
+                if earlier.payload == heard.payload:
+                    self._checking[mid] = heard, sent_s
+        elif heard.topic in self._checked and not heard.retain and len(awaited) < _MOST_CHECKS:
+            client.subscribe(heard.topic)
+            self._checking[client.unsubscribe(_PROBE_TOPIC)[1]] = heard, self._flowed_s
+        else:
+            self._pass_on(heard, self._flowed_s)
+
+    def _pass_on(self, message: Message, sent_s: float) -> None:
+        self._hear(message._replace(waited_s=time.monotonic() - sent_s))
 
     def _report_lost(self, after_s: float) -> None:
         now_s = time.monotonic()
@@ -153,11 +193,14 @@ class Link:
         say(f"Broker {self.address}: connected.", logging.INFO)
         with self.lock:
             self._connected, self.problem = True, None
+            self._checking, self._flowed_s = {}, time.monotonic()
             if self._topics:  # what these retain arrives before the round trip ends
-                client.subscribe([(topic, 0) for topic in self._topics])
+                self._subscription = client.subscribe([(topic, 0) for topic in self._topics])[1]
             self.send_everything()
 
     def _on_subscribe(self, client: Client, userdata: Any, mid: int, reasons: Any, _: Any) -> None:
+        if mid != self._subscription:
+            return
         for topic, reason in zip(self._topics, reasons, strict=True):
             if reason.is_failure:
                 say(f"Broker {self.address}: this user may not read {topic}. Allow it there.")

@@ -2,22 +2,28 @@
 
 import time
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timezone
 
 import msgspec
 
-from hereabouts.device.mqtt import discovery
+from hereabouts.device.control.commands import Command
+from hereabouts.device.mqtt import discovery, entities
 from hereabouts.device.mqtt.broker import new_client
+from hereabouts.device.mqtt.inbox import Inbox
+from hereabouts.device.mqtt.last_place import LastPlace
 from hereabouts.device.mqtt.link import Link, Message
+from hereabouts.device.mqtt.time_spent import TimeSpent
 from hereabouts.device.settings import Settings
 from hereabouts.device.status import Status
 from hereabouts.device.system.diagnostics import Diagnostics
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.events import Event, NextObjectEvent
+from hereabouts.models.events import ELSEWHERE, Event, NextObjectEvent
 from hereabouts.models.names import is_plain_text
 
 # Home Assistant subscribes a moment after discovery, and no state is retained for it to find.
 _REPEATS_S = (1.0, 2.5)
+_LONGEST_STATE = 255  # characters, in Home Assistant
 _SWITCH = {True: "ON", False: "OFF", None: "None"}
 
 
@@ -36,32 +42,40 @@ def config_topic(settings: Settings) -> str:
 
 
 class Publisher:
-    """Call `update` on every turn of the loop. It never waits for the network."""
+    """Call `update` on every turn of the loop. It never waits for the network.
+
+    `on_command` is called from the network's thread. With none, there are no teaching controls.
+    """
 
     def __init__(
         self,
         settings: Settings,
-        on_pause: Callable[[bool], None],
+        on_command: Callable[[Command], None] | None,
         status: Status | None = None,
         await_broker: bool = False,
     ) -> None:
         self._name = wearer_name(settings.name)
-        self._root = f"hereabouts/{self._name}"
-        self._on_pause, self._await_broker = on_pause, await_broker
+        self._root = f"hereabouts/{self._name}/"
+        self._on_command, self._await_broker = on_command, await_broker
+        self._teachable = bool(on_command) and settings.teach_over_network
         self._status = status or Status()
+        self._inbox = Inbox(self._root)
+        self._last = LastPlace(self._root, settings.private_places, _date)
+        self._spent = TimeSpent(self._root, settings.private_places, since=_date())
+        self._keep_time(self._status, time.monotonic())
         self._config = b""  # the last discovery payload, from this run or an earlier one
         self._reborn = False  # Home Assistant has started since then
         self._repeats_s: list[float] = []  # when to send the whole state again, soonest first
         self._config_topic = config_topic(settings)
         self._birth_topic = f"{settings.discovery_prefix}/status"
-        self._command_topic = f"{self._root}/paused/set"
-        self._will = Message(f"{self._root}/availability", b"offline", retain=True)
+        self._will = Message(f"{self._root}availability", b"offline", retain=True)
         # With a fixed id, a new connection ends the old one, whose will cannot then come late.
         client = new_client(settings, discovery.device_id(self._name))
         client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
-        topics = (self._config_topic, self._birth_topic, self._command_topic)
-        echoed = (f"{self._root}/place", self._will.topic)  # which proves that they are let through
-        self.link = Link(client, topics + echoed, self._everything, self._hear)
+        kept = (*self._last.topics, self._spent.numbers_topic)  # from one run to the next
+        echoed = (f"{self._root}place", self._will.topic)  # which proves that they are let through
+        topics = (self._config_topic, self._birth_topic, *self._inbox.topics, *kept, *echoed)
+        self.link = Link(client, topics, self._everything, self._hear, self._inbox.lesson_topics)
 
     def __enter__(self) -> "Publisher":
         self.link.open()
@@ -70,69 +84,113 @@ class Publisher:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self.link.lock:
+            ending = Status(self._status.manifest, paused=self._status.paused)
+            last_words = self._keep_time(ending, time.monotonic())
+            self.link.send(last_words + self._messages({"sight": ending.sight}))
         self.link.close(self._will)
 
     def update(self, status: Status, events: Sequence[Event] = ()) -> None:
         with self.link.lock:
             before, self._status = self._status, status
             now_s = time.monotonic()
-            if status.manifest is not before.manifest:  # a new bundle
+            # First, so that an automation that the place sets off finds the last place up to date.
+            self.link.send(self._keep_time(status, now_s))
+            if status.manifest is not before.manifest:  # a new bundle, or a lesson
                 self.link.send_everything()
             elif self._repeats_s and now_s >= self._repeats_s[0]:  # a repeat, or the heartbeat
                 later_s = [due_s for due_s in self._repeats_s if due_s > now_s]
-                self._repeats_s = later_s or [now_s + discovery.HEARTBEAT_S]
-                self.link.send(self._state(status))
+                self._repeats_s = later_s or [now_s + entities.HEARTBEAT_S]
+                self.link.send(self._present())
             elif status != before:
                 # Send what differs. But on coming online Home Assistant shows its old values
                 # again, so then all of them go first.
                 sent = self._state(before) if before.online else []
                 self.link.send([message for message in self._state(status) if message not in sent])
             self.link.send([self._next_object(e) for e in events if isinstance(e, NextObjectEvent)])
+            if self._teachable:
+                self.link.pulse()
 
     def diagnose(self, diagnostics: Diagnostics) -> None:
-        self.link.send([Message(f"{self._root}/diagnostics", msgspec.json.encode(diagnostics))])
+        self.link.send([Message(f"{self._root}diagnostics", msgspec.json.encode(diagnostics))])
+
+    def _messages(self, values: Mapping[str, str], retain: bool = False) -> list[Message]:
+        return [
+            Message(self._root + topic, value.encode(errors="replace"), retain)
+            for topic, value in values.items()
+        ]
 
     def _next_object(self, event: NextObjectEvent) -> Message:
         fields = {"event_type": event.object, "confidence": event.confidence, "box": event.box}
-        return Message(f"{self._root}/next_object", msgspec.json.encode(fields))
+        return Message(f"{self._root}next_object", msgspec.json.encode(fields))
+
+    def _keep_time(self, status: Status, now_s: float) -> list[Message]:
+        return self._last.update(status, now_s) + self._spent.update(status, now_s)
 
     def _state(self, status: Status) -> list[Message]:
+        manifest, place = status.manifest, status.place
         values = {
-            "place": str(status.place),
+            "sight": status.sight,
+            "place": str(place),
+            "place_id": entities.place_key(manifest, place) if manifest and place else "None",
             "worn": _SWITCH[status.worn],
             "paused": _SWITCH[status.paused],
+            "lesson": _shortened(str(status.lesson)),
         }
-        if status.manifest and status.manifest.counts_people:
+        if manifest and manifest.counts_people:
             values["people"] = str(status.people)
-        messages = [
-            Message(f"{self._root}/{topic}", value.encode()) for topic, value in values.items()
-        ]
-        availability = "online" if status.online else "offline"
-        return [*messages, Message(self._will.topic, availability.encode(), retain=True)]
+        availability = {"availability": "online" if status.online else "offline"}
+        return self._messages(values) + self._messages(availability, retain=True)
+
+    def _present(self) -> list[Message]:
+        return self._last.messages() + self._spent.totals() + self._state(self._status)
 
     def _everything(self) -> list[Message]:
         """Return the discovery payloads and then the state, for a listener that knows nothing."""
-        messages = []
-        if manifest := self._status.manifest:
-            configs = discovery.configs(self._name, manifest, self._config, self._reborn)
-            if configs != [self._config]:  # Home Assistant fails if the current option is removed
-                messages.append(Message(f"{self._root}/place", b"None"))
-            messages += [Message(self._config_topic, config, retain=True) for config in configs]
+        manifest, configs, kept = self._status.manifest, [self._config], []
+        # A bundle that is late, or damaged, must not remove the entities of the last one.
+        if manifest or not self._config:
+            timed = self._spent.numbered()
+            described = entities.entities(self._name, manifest, timed, self._teachable)
+            configs = discovery.configs(self._name, described, self._config, self._reborn)
             self._config, self._reborn = configs[-1], False
+        if manifest:
+            places = msgspec.json.encode({"options": [*manifest.places, ELSEWHERE]})
+            kept = [Message(f"{self._root}places", places, retain=True), self._spent.numbers()]
+        self._repeat_soon()
+        discovered = [Message(self._config_topic, config, retain=True) for config in configs]
+        return discovered + kept + self._present()
+
+    def _repeat_soon(self) -> None:
         self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]
-        return messages + self._state(self._status)
 
     def _hear(self, message: Message) -> None:
-        word = message.payload.strip().upper()
-        if message.topic == self._config_topic and message.retain:
-            with self.link.lock:
-                self._config = message.payload
-        elif message.topic == self._birth_topic and word == b"ONLINE":
-            self._reborn = True
-            self.link.send_everything()
-        elif message.topic == self._command_topic and word in (b"ON", b"OFF"):
-            if message.retain:  # an old command, which must never restart the camera
-                return
-            self._on_pause(word == b"ON")
-            with self.link.lock:  # answer even if nothing changes, so that a switch springs back
-                self._repeats_s = [time.monotonic() + delay_s for delay_s in _REPEATS_S]
+        with self.link.lock:
+            if command := self._inbox.read(message):
+                self._repeat_soon()  # answer even if nothing changes, so a control springs back
+                self.link.send(self._inbox.withdrawal(message))
+            elif message.topic == self._birth_topic:
+                if message.payload.strip().lower() == b"online":
+                    self._reborn = True
+                    self.link.send_everything()
+            elif message.retain:
+                self._recall(message)
+        if command and self._on_command:
+            self._on_command(command)
+
+    def _recall(self, message: Message) -> None:
+        """Take up what an earlier run left with the broker."""
+        if message.topic == self._config_topic:
+            self._config = message.payload
+        elif message.topic == self._spent.numbers_topic:
+            self._spent.recall(message)
+        elif message.topic in self._last.topics:
+            self._last.recall(message)
+
+
+def _date() -> str:
+    return datetime.fromtimestamp(time.time(), timezone.utc).isoformat(timespec="milliseconds")
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_STATE else text[: _LONGEST_STATE - 1] + "…"

@@ -12,4 +12,4 @@ def test_the_socket_stays_open_until_the_last_message_is_back(networked, broker,
         link.open()
         assert link.await_first_attempt()
         link.close(goodbye)
-        assert heard == [goodbye]
+        assert [message[:2] for message in heard] == [goodbye[:2]]

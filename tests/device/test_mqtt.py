@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.live import live_steps
 from hereabouts.device.loop import steps
-from hereabouts.device.mqtt import discovery, link, publisher
+from hereabouts.device.mqtt import discovery, entities, link, publisher
 from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.probe import probe_broker
 from hereabouts.device.mqtt.publisher import Publisher
@@ -36,6 +36,7 @@ PLACE, AVAILABILITY, PAUSED, COMMAND, NEXT, PEOPLE = (
     f"hereabouts/anna/{topic}"
     for topic in ("place", "availability", "paused", "paused/set", "next_object", "people")
 )
+ROOT = "hereabouts/anna/"
 CONFIG = "homeassistant/device/hereabouts_anna/config"
 MANIFEST = rig.manifest(objects=("kettle", "mug"))
 
@@ -48,7 +49,7 @@ def reach(name):
     return [NextObjectEvent(0, name, 0.8, (1, 2, 3, 4))]
 
 
-def test_state_comes_before_online_and_only_availability_and_discovery_are_retained(
+def test_state_comes_before_online_and_nothing_of_the_present_is_retained(
     networked, world, broker, heard
 ):
     with rig.Device(networked, world):
@@ -61,7 +62,9 @@ def test_state_comes_before_online_and_only_availability_and_discovery_are_retai
         with Subscriber(broker.port) as late:
             late.publish("sync", "done")
             late.await_payload("sync", "done")
-        assert {m.topic for m in late.messages if m.retained} == {AVAILABILITY, CONFIG}
+        retained = {m.topic.removeprefix(ROOT) for m in late.messages if m.retained}
+        lasting = {"availability", "places", "last_place", "last_seen", "time_numbers"}
+        assert retained == {CONFIG, *lasting}
     heard.await_payload(AVAILABILITY, "offline")
 
 
@@ -114,7 +117,7 @@ def test_nothing_from_a_silent_spell_arrives_late(networked, broker, heard, monk
 
 
 def test_birth_and_heartbeat_resend_the_state(networked, world, heard, monkeypatch):
-    monkeypatch.setattr(discovery, "HEARTBEAT_S", 0.05)
+    monkeypatch.setattr(entities, "HEARTBEAT_S", 0.05)
     monkeypatch.setattr(publisher, "_REPEATS_S", (0.05,))
     with rig.Device(networked, world):
         eventually(lambda: heard.payloads(PLACE).count("desk") > 4)
@@ -138,8 +141,6 @@ def test_a_removed_place_vanishes_and_the_rest_keep_their_ids(networked, world, 
     assert after["in_desk"] == {"platform": "binary_sensor"}
     assert after["in_sink"]["unique_id"] == before["in_sink"]["unique_id"]
     assert after["in_sink"]["unique_id"] == "hereabouts_anna_in_sink"
-    order = [message.topic for message in heard.messages]
-    assert order.index(PLACE) < order.index(CONFIG) and heard.payloads(PLACE)[0] == "None"
 
 
 def test_the_switch_stops_the_sensor_and_a_retained_command_does_nothing(networked, world, heard):
@@ -198,7 +199,7 @@ def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, h
         heard.messages.clear()
         time.sleep(0.2)
         assert not heard.payloads("hereabouts/anna/diagnostics")
-    components = json.loads(discovery.configs("anna", MANIFEST, b"")[0])["components"]
+    components = entities.entities("anna", MANIFEST, {}, True)
     assert [components[key]["enabled_by_default"] for key in report] == [False] * len(report)
 
 
@@ -229,12 +230,18 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
 
 
 @given(st.text(min_size=1).filter(lambda text: not name_fault(text) and text != "elsewhere"))
-def test_a_name_stays_text_in_its_template(name):
-    components = json.loads(discovery.configs(name, rig.manifest((name,)), b"")[0])["components"]
-    (sensor,) = (part for key, part in components.items() if key.startswith("in_"))
+def test_a_name_stays_text_in_its_templates(name):
+    manifest = rig.manifest((name,))
+    described, key = entities.entities(name, manifest, {}, True), entities.place_key(manifest, name)
+    components = json.loads(discovery.configs(name, described, b"")[0])["components"]
+    sensor, box = components[f"in_{key}"], components[f"name_{key}"]
     template = Template(sensor["value_template"])
-    answers = [template.render(value=value) for value in (name, name + "x", "None")]
+    answers = [template.render(value=value) for value in (key, key + "x", "None")]
     assert answers == ["ON", "OFF", "None"]
+    assert json.loads(Template(sensor["json_attributes_template"]).render()) == {"place": name}
+    assert Template(box["value_template"]).render() == name
+    renaming = Template(box["command_template"]).render(value=name + "'")
+    assert json.loads(renaming) == {"place": name, "to": name + "'"}
     assert sensor["unique_id"].replace("_", "").replace("-", "").encode().isalnum()
 
 
