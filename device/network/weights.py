@@ -4,6 +4,8 @@ import hashlib
 import logging
 import os
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from hereabouts.models.errors import HereaboutsError
@@ -12,6 +14,7 @@ REPOSITORY = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 FILE = "model.safetensors"
 _SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
+_ABANDONED_AFTER_S = 600
 INSTALLED = Path(sys.prefix, "share", "hereabouts", FILE)  # where deploy/install.sh keeps them
 
 log = logging.getLogger(__name__)
@@ -45,12 +48,17 @@ def _is_sound(path: Path) -> bool:
 def _downloaded() -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_XET", "1")  # one small file needs no pool of threads
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
     if isinstance(cached, str) and _is_sound(Path(cached)):
         return Path(cached)
     log.info("Downloading %s (15 MB), once.", REPOSITORY)
+    # Each download that is cut off leaves a part under a new name, which in time would fill a card.
+    for part in Path(constants.HF_HUB_CACHE).glob(f"models--*/blobs/{_SHA256}*.incomplete"):
+        with suppress(OSError):
+            if part.stat().st_mtime < time.time() - _ABANDONED_AFTER_S:
+                part.unlink()
     try:
         # The hub's cache is neither synced nor checked, so a power cut can leave a part of a file.
         again = cached is not None

@@ -1,5 +1,6 @@
 """A device with no bundle: its weights, its network and its lens."""
 
+import hashlib
 import http.server
 import os
 import shlex
@@ -39,7 +40,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.send_response(403 if self.server.refusing else 200)
         self.send_header("X-Repo-Commit", REVISION)
-        self.send_header("ETag", '"weights"')
+        self.send_header("ETag", f'"{hashlib.sha256(self.server.weights).hexdigest()}"')
         self.send_header("Content-Length", str(len(self.server.weights)))
         self.end_headers()
 
@@ -137,9 +138,12 @@ def test_what_power_cuts_leave_is_mended(hub, built, tmp_path):
         stop.set()
         assert killed.exception()
         hub.released.set()
+        for part in (tmp_path / "hub").rglob("*.incomplete"):
+            os.utime(part, (0, 0))
         wanted = empty_bundle(Settings(state_dir=built), WIDE)
         assert all(b == wanted for b in threads.map(empty_bundle, [settings] * 2, [WIDE] * 2))
     assert hub.downloads == 2  # the two at once shared one
+    assert not list((tmp_path / "hub").rglob("*.incomplete"))
     for path in [*(tmp_path / "hub").rglob(FILE), *settings.state_dir.glob("*.zip")]:
         os.truncate(path, 4096)
     assert empty_bundle(settings, WIDE) == wanted and hub.downloads == 3
