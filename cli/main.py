@@ -25,8 +25,9 @@ _EXTRA_FOR = {
 # Every command, under those who need it, in the order in which they will.
 GROUPS = {
     "Try it": ("demo",),
-    "Teach it your home, on a laptop": ("mark", "enroll", "export", "evaluate", "segment"),
-    "Wear it, on the device": ("doctor", "record", "run", "pause", "resume"),
+    "Wear it, on the device": ("doctor", "run", "pause", "resume", "record"),
+    "Teach it your places, while it runs": ("teach", "forget", "rename", "undo", "save"),
+    "Teach it from clips, on a laptop": ("mark", "enroll", "export", "evaluate", "segment"),
     "Measure a lens, if yours needs it": ("board", "calibrate", "lens"),
     "Research tools": ("convert-detr", "train-predictor", "train-people", "train-descriptors"),
 }

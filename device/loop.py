@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING
 
 import cv2
@@ -13,8 +12,9 @@ from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control.commands import Commands
 from hereabouts.device.control.pause import Pause
-from hereabouts.device.control.reloader import BundleReloader, last_good_path, load_recogniser
+from hereabouts.device.control.reloader import BundleReloader, MakeEmpty
 from hereabouts.device.control.wearers import key_of
+from hereabouts.device.first_start.empty import empty_bundle
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
 from hereabouts.device.settings import Settings, checked, is_live, source_of
@@ -23,6 +23,7 @@ from hereabouts.device.status import Status, Step
 from hereabouts.device.system.board import Board
 from hereabouts.device.system.diagnostics import Meter
 from hereabouts.device.system.systemd import Watchdog
+from hereabouts.device.trail import Trail
 from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
@@ -39,6 +40,7 @@ class Parts:
     open_camera: OpenCamera = open_camera
     make_recogniser: Callable[..., Recogniser] = Recogniser
     board: Board = field(default_factory=Board)
+    make_empty: MakeEmpty = empty_bundle
 
 
 def watch(settings: Settings) -> Generator[Event, None, None]:
@@ -63,17 +65,21 @@ def steps(
     """Yield every turn of the loop, with its frame, status and events, after publishing it.
 
     `replay` treats a file as a camera. A `service` waits for its bundle and its camera, where
-    otherwise their absence is an error. Only the frames that the schedule wants are fetched, unless
-    you ask for `every_frame`, which changes no answer.
+    otherwise their absence is an error. A camera with no bundle starts with no places. Only the
+    frames that the schedule wants are fetched, unless you ask for `every_frame`, which changes no
+    answer.
     """
     settings, parts = checked(settings), parts or Parts()
-    if settings.bundle is None:
-        raise HereaboutsError("No bundle is named. Give its path, or set `bundle` in the settings.")
     cv2.setNumThreads(settings.threads)
     live = replay or is_live(source_of(settings))
-    read = partial(load_recogniser, settings, live=live, make=parts.make_recogniser)
-    copy = last_good_path(settings) if service and live else None
-    bundles = BundleReloader(settings.bundle, read, copy)
+    if not (live or settings.bundle):
+        raise HereaboutsError(
+            "A recording needs a bundle. Give its path, or set `bundle` in the settings. To teach "
+            "places from a recording as from a camera, add --replay."
+        )
+    bundles = BundleReloader(
+        settings, live=live, service=service, make=parts.make_recogniser, empty=parts.make_empty
+    )
     if live:
         pause = Pause(settings.state_dir, key_of(settings.name))
         commands = Commands(pause, settings.teach_over_network)
@@ -86,7 +92,7 @@ def steps(
 
     meter, watchdog = Meter(parts.board), Watchdog()
     with closing(bundles), closing(turns), _publisher(settings, bundles, commands) as publisher:
-        for step in turns:
+        for step in map(Trail().follow, turns):
             if publisher:
                 publisher.update(step.status, step.events)
                 diagnostics = step.recogniser and meter.read(step.recogniser)
@@ -136,7 +142,7 @@ def _say_why_no_place(step: Step) -> None:
 def _summary(status: Status) -> str:
     """Describe the device, but not where it is: every local user can read this."""
     if not status.manifest:
-        return "Waiting for a bundle"
+        return "Getting ready" if status.online else "Waiting for a bundle"
     if status.paused:
         return "Paused"
     return "Running" if status.online else "Waiting for the camera"

@@ -13,6 +13,7 @@ from hereabouts.models.events import Event, PlaceEvent
 from hereabouts.models.objects.stage import Objects, ObjectStage
 from hereabouts.models.people import People, PeopleCounter
 from hereabouts.models.places.stage import PlaceEstimate, PlaceStage
+from hereabouts.models.places.tutor import Tutor
 from hereabouts.models.privacy import Privacy, PrivacyGuard
 from hereabouts.models.threads import one_blas_thread
 from hereabouts.models.vision.backbone import Backbone, FrameFeatures
@@ -57,6 +58,7 @@ class Recogniser:
         self._motion = MotionMeter(manifest.lens)
         self._wear = WearDetector(unworn_after_s)
         self.places = PlaceStage(bundle, self.backbone)
+        self.tutor = Tutor(self.places.bundle, self.backbone, self.places.scorer.prior)
         self._privacy = PrivacyGuard(private_places, manifest.places)
         if not live:
             self._privacy.refuse_unknown()
@@ -67,6 +69,11 @@ class Recogniser:
         self.state = State(PlaceEstimate(), self._privacy.update(0, PlaceEstimate()))
         self._features: FrameFeatures | None = None  # of the last look
         self._spoken = False
+
+    @property
+    def bundle(self) -> Bundle:
+        """With the places that it now knows."""
+        return self.places.bundle
 
     @property
     def place(self) -> str | None:
@@ -101,9 +108,16 @@ class Recogniser:
         """Give no answer from now until the next frames."""
         return self._go_without(t, self.places.forget())
 
-    def remember(self, t: float, bundle: Bundle) -> list[Event]:
-        """Go on with the places of a bundle that differs in nothing else, keeping the belief."""
-        estimate, self.manifest = self.places.remember(bundle), bundle.manifest
+    def remember(self, t: float, bundle: Bundle, here: str | None = None) -> list[Event]:
+        """Go on with the places of a bundle that differs in nothing else, keeping the belief.
+
+        `here` is where the wearer is, if they have said so.
+        """
+        estimate = self.places.remember(bundle)
+        if here:
+            estimate = self.places.tell(t, here)
+        if bundle.manifest != self.manifest:
+            self.manifest = bundle.manifest
         self._privacy.know(bundle.manifest.places)
         return self._revise(t, estimate)
 

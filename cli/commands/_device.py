@@ -2,8 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from hereabouts.device.control.channel import ChangeAction
 
 config_option = click.option(
     "--config",
@@ -20,6 +24,14 @@ source_option = click.option(
     help="A video, a folder of photos, a camera index, /dev/video0, a stream URL, picamera or "
     "jetson.  [default: picamera on a Pi, else 0]",
 )
+
+
+def change(config: Path | None, wearer: str | None, action: "ChangeAction", *names: str) -> None:
+    """Send a command to the running device, and show what it says until it is done."""
+    from hereabouts.device.control.shell import Shell
+
+    for sentence in Shell(config, wearer).change(action, *names):
+        click.echo(sentence, err=True)
 
 
 def start_no_blas_threads() -> None:

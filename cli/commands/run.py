@@ -36,8 +36,9 @@ def run(
 ) -> None:
     """Run a bundle on a camera or a recording.
 
-    Prints one JSON object a line, and publishes to MQTT if a broker is named. When the settings
-    file names the bundle, this waits for it and for the camera, as a service should.
+    Prints one JSON object a line, and publishes to MQTT if a broker is named. With no BUNDLE,
+    this starts with no places for you to `teach`, takes up the one that the settings name when it
+    comes, and waits for the camera, as a service should.
     """
     start_no_blas_threads()
     from hereabouts.device.console import run_to_console

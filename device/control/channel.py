@@ -18,8 +18,10 @@ from typing import Annotated, BinaryIO, Literal, NamedTuple
 
 import msgspec
 
+from hereabouts.device.control.commands import Said
 from hereabouts.device.control.wearers import key_of
 from hereabouts.device.settings import Settings, is_default_state_dir
+from hereabouts.models.bundle import Manifest
 from hereabouts.models.camera import CameraNote
 
 PREFIX = "hereabouts"
@@ -41,7 +43,19 @@ class ShareFrames(msgspec.Struct, tag=True):
     camera_size: tuple[int, int] | None
 
 
-Request = SetPause | ShareFrames
+ChangeAction = Literal["teach", "forget", "rename", "undo"]
+
+
+class Change(msgspec.Struct, tag=True):
+    action: ChangeAction
+    names: tuple[bytes, bytes]  # the place and its new name, which a shell may give as any bytes
+
+
+class ShareBundle(msgspec.Struct, tag=True):
+    pass
+
+
+Request = SetPause | ShareFrames | Change | ShareBundle
 
 
 class Reply(msgspec.Struct):
@@ -53,6 +67,9 @@ class Reply(msgspec.Struct):
     shape: tuple[int, ...] = ()
     pixels: bytes = b""
     note: CameraNote | None = None
+    said: Said | None = None
+    manifest: Manifest | None = None  # of the bundle, with these parts
+    parts: dict[str, bytes] = {}
 
 
 Replies = Generator[Reply, None, None]

@@ -1,5 +1,6 @@
 """The one way in which commands reach the loop: from MQTT, from a shell and from the button."""
 
+import math
 import threading
 import time
 from collections import defaultdict, deque
@@ -60,12 +61,13 @@ class Commands:
             if not command.retained:
                 self._arrivals_s[command.origin].append(command.received_s)
 
-    def take(self) -> list[tuple[Command, str | None]]:
+    def take(self, most: float = math.inf) -> list[tuple[Command, str | None]]:
         """Return the commands that are due, each with why it is refused if it is."""
-        now_s, due = time.monotonic(), []
+        now_s = time.monotonic()
+        due: list[tuple[Command, str | None]] = []
         with self._lock:
             for waiting in self._waiting.values():
-                while waiting and now_s - waiting[0].received_s >= GATHER_S:
+                while waiting and len(due) < most and now_s - waiting[0].received_s >= GATHER_S:
                     command = waiting.popleft()
                     due.append((command, self._refusal(command, now_s)))
         return due

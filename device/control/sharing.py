@@ -15,8 +15,7 @@ import numpy as np
 from hereabouts.device.cameras.feed import Feed, OpenCamera
 from hereabouts.device.cameras.mounted import open_camera
 from hereabouts.device.control import channel
-from hereabouts.device.control.channel import Peer, Replies, Reply, Request, SetPause, ShareFrames
-from hereabouts.device.control.commands import Command, Commands
+from hereabouts.device.control.channel import Peer, Replies, Reply, ShareFrames
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.control.wearers import key_of, named_wearer
 from hereabouts.device.logs import log
@@ -30,16 +29,11 @@ DROPPED_OUT_AFTER_S = 15  # time enough for a stream to time out, reopen and rea
 _PAUSED = "The camera is paused. To use it, run: hereabouts resume"
 
 
-def obey(
-    settings: Settings, feed: Feed, commands: Commands, command: Request, user: int
-) -> Replies:
-    """Answer, in the running device, a command from another process."""
-    if isinstance(command, SetPause):
-        commands.put(Command("pause" if command.on else "resume", command.holder, "shell"))
-        yield Reply(paused=commands.pause.is_on())
-    elif command.source_key != _request(settings).source_key:
+def share(settings: Settings, feed: Feed, pause: Pause, command: ShareFrames, user: int) -> Replies:
+    """Answer in the running device."""
+    if command.source_key != _request(settings).source_key:
         return
-    elif not _could_open(user, source_of(settings)):
+    if not _could_open(user, source_of(settings)):
         yield Reply(error="Only members of the group `video` may use the camera. Join it.")
     elif command != _request(settings):
         yield Reply(
@@ -48,7 +42,7 @@ def obey(
         )
     else:
         log.info("User %d takes frames, for `record` or `doctor`.", user)
-        yield from _tapped(feed, commands.pause)
+        yield from _tapped(feed, pause)
 
 
 @contextmanager

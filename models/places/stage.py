@@ -47,6 +47,8 @@ class PlaceStage:
         width, height = backbone.view.size
         blank = backbone(np.zeros((height, width, 3), np.uint8))
         self._seen = self.extract(blank)  # the last fresh features
+        self.bundle: Bundle
+        self._votes: Votes
         self._load(migrated(bundle))
         self._told: str | None = None
         self._saw_s: float | None = None  # the last evidence, or else the start
@@ -92,9 +94,10 @@ class PlaceStage:
 
         The belief is kept. That in a place which is no more passes to `elsewhere`.
         """
-        before = self.states
+        before = [*map(self.bundle.manifest.id_of, self.states)]
         self._load(bundle)
-        moved_to = [self.states.index(name) if name in self.states else None for name in before]
+        after = [*map(bundle.manifest.id_of, self.states)]
+        moved_to = [after.index(place) if place in after else None for place in before]
         self.filter.restate(moved_to, len(self.states))
         self._votes = Votes()
         return self._restated()
@@ -138,3 +141,4 @@ class PlaceStage:
             raise ValueError("the scores overflow")
         self._tie_breaker = TieBreaker(bundle) if LANDMARKS in bundle.parts else None
         self.states, self.scorer, self._scores = (*places, ELSEWHERE), scorer, scores
+        self.bundle = bundle

@@ -4,6 +4,7 @@
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -63,7 +64,10 @@ class World:
         def scripted(bundle, threads, private_places, *_):
             return Scripted(bundle, self, private_places)
 
-        return Parts(self.open_camera, scripted, **more)
+        def empty(settings, source, frames, stop):
+            return Bundle(manifest((), lens=Lens.from_fov(source.size, 120)), {})
+
+        return Parts(self.open_camera, scripted, **{"make_empty": empty} | more)
 
 
 class _Camera(Camera):
@@ -94,6 +98,7 @@ class Scripted:
 
     backend_name = "a script"
     blind_reason = objects = None
+    tutor = SimpleNamespace(kept=lambda image: None)  # it cannot be taught
 
     def __init__(self, bundle, world, private_places=()):
         self.manifest, self._world = bundle.manifest, world
@@ -102,6 +107,14 @@ class Scripted:
         self.state = State(PlaceEstimate(), self._privacy.update(0, PlaceEstimate()))
         self.analysed, self._t = 0, -1.0
         world.recogniser = self
+
+    @property
+    def place(self):
+        return self.state.estimate.place
+
+    @property
+    def unknown_private_places(self):
+        return self._privacy.unknown
 
     def see(self, t, image):
         assert t > self._t
@@ -132,9 +145,9 @@ class Scripted:
 class Device:
     """The loop, on a thread."""
 
-    def __init__(self, settings, world, service=True, board=None):
+    def __init__(self, settings, world, service=True, **parts):
         self.status, self.events, self.error = Status(), [], None
-        self._steps = steps(settings, service=service, parts=world.parts(board=board or Board()))
+        self._steps = steps(settings, service=service, parts=world.parts(**parts))
         self._stop = False
         self._thread = threading.Thread(target=self._run)
 

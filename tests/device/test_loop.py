@@ -92,17 +92,15 @@ def test_a_lost_camera_gives_no_place_then_offline_and_comes_back(settings, worl
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="cannot replace a file that is being read")
-def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
+def test_the_service_starts_with_no_bundle_takes_new_ones_and_survives_bad_ones(
     settings, world, caplog
 ):
     settings.bundle.unlink()
     with pytest.raises(HereaboutsError, match=r"home\.zip"):
         next(steps(settings, parts=world.parts()))
     with rig.Device(settings, world) as device:
-        eventually(lambda: "Waiting for a bundle" in caplog.text)
-        assert world.opens == 0
-        rig.save_bundle(settings.bundle, ("piano",))
         at(device, "elsewhere")
+        assert "No places yet" in device.status.lesson
         rig.save_bundle(settings.bundle, ("desk",))
         at(device, "desk")
         for spoil, cause in [
@@ -111,7 +109,7 @@ def test_the_service_waits_for_a_bundle_takes_new_ones_and_survives_bad_ones(
             (lambda path: rig.save_bundle(path, camera=CameraNote("stand-in", 180)), "180 degrees"),
         ]:
             spoil(settings.bundle)
-            eventually(lambda cause=cause: cause in caplog.text)
+            eventually(lambda cause=cause: cause in caplog.text and cause in device.status.lesson)
     assert [event.place for event in device.events] == ["elsewhere", None, "desk"]
     with rig.Device(settings, world) as device:  # the bad one is still there after a reboot
         at(device, "desk")
@@ -140,11 +138,52 @@ def test_places_keep_coming_while_a_bundle_is_loaded_or_copied(settings, world, 
     assert "piano" in read_bundle(settings.state_dir / "last-good.zip").manifest.places
 
 
-def test_a_wearer_never_falls_back_to_the_home_of_another(settings, world, tmp_path, caplog):
+def test_a_wearer_never_falls_back_to_the_home_of_another(settings, world, tmp_path):
     with rig.Device(settings, world) as device:
         at(device, "desk")
-    with rig.Device(replace(settings, name="bob", bundle=tmp_path / "absent.zip"), world):
-        eventually(lambda: "Waiting for a bundle" in caplog.text)
+    with rig.Device(replace(settings, name="bob", bundle=tmp_path / "absent.zip"), world) as device:
+        at(device, "elsewhere")
+        assert device.status.manifest.places == ()
+
+
+def test_a_damaged_first_bundle_is_not_taken_for_none(settings, world):
+    settings.bundle.write_bytes(b"half")
+    with rig.Device(settings, world) as device:
+        eventually(lambda: "damaged" in (device.status.lesson or ""))
+        assert (world.opens, device.status.manifest, device.status.online) == (0, None, False)
+        rig.save_bundle(settings.bundle)
+        at(device, "desk")
+
+
+def test_a_first_start_says_what_it_lacks_and_tries_again(settings, world, monkeypatch):
+    monkeypatch.setattr(reloader, "RETRY_AFTER_S", 0.05)
+    connected, settings = threading.Event(), replace(settings, bundle=None)
+
+    def download(*arguments):
+        if not connected.is_set():
+            raise HereaboutsError("No network.")
+        return world.parts().make_empty(*arguments)
+
+    with rig.Device(settings, world, make_empty=download) as device:
+        eventually(lambda: device.status.online and "No network" in device.status.lesson)
+        connected.set()
+        at(device, "elsewhere")
+    assert not (settings.state_dir / "last-good.zip").exists()
+
+
+def test_a_bundle_that_comes_during_a_first_start_ends_it(settings, world):
+    settings.bundle.unlink()
+    begun = threading.Event()
+
+    def endless(settings, source, frames, stop):
+        begun.set()
+        stop.wait()
+        raise HereaboutsError("Stopped.")
+
+    with rig.Device(settings, world, make_empty=endless) as device:
+        eventually(begun.is_set)
+        rig.save_bundle(settings.bundle)
+        at(device, "desk")
 
 
 def test_what_a_power_cut_left_of_a_copy_is_cleared_away(settings, world):

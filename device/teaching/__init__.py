@@ -1,0 +1,1 @@
+"""Places that the wearer teaches to a running device."""
