@@ -90,8 +90,8 @@ def test_places_keep_coming_and_the_clip_has_its_own_rate(record, settings, worl
 
 
 @linux
-def test_a_service_with_no_bundle_opens_the_camera_for_a_clip_only(record, settings, world):
-    settings.bundle.unlink()
+def test_a_service_with_a_bad_bundle_opens_the_camera_for_a_clip_only(record, settings, world):
+    settings.bundle.write_bytes(b"damaged")
     with rig.Device(settings, world):
         eventually(lambda: any(p.scope == scope(settings) for p in channel.peers("loop")))
         world.plugged = False
