@@ -23,7 +23,6 @@ from hereabouts.device.status import Status, Step
 from hereabouts.device.system.board import Board
 from hereabouts.device.system.diagnostics import Meter
 from hereabouts.device.system.systemd import Watchdog
-from hereabouts.device.trail import Trail
 from hereabouts.models.camera import SourceFormat
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import Event, ObjectsEvent
@@ -92,7 +91,7 @@ def steps(
 
     meter, watchdog = Meter(parts.board), Watchdog()
     with closing(bundles), closing(turns), _publisher(settings, bundles, commands) as publisher:
-        for step in map(Trail().follow, turns):
+        for step in turns:
             if publisher:
                 publisher.update(step.status, step.events)
                 diagnostics = step.recogniser and meter.read(step.recogniser)

@@ -73,7 +73,7 @@ def test_from_no_bundle_to_a_saved_one_in_a_shell(settings, rooms, tmp_path):
         until(device, lambda status: status.place and "No places yet" in status.lesson)
         taught = command("teach", "Küche")
         assert taught.exit_code == 0 and taught.stderr.splitlines()[0].startswith("Look slowly")
-        until(device, lambda status: status.place == status.last_place == "Küche")
+        until(device, lambda status: status.place == "Küche")
         assert device.status.lesson.startswith("Learned Küche (1 lesson)")
         refused = command("teach", "a\udcffb")
         assert refused.exit_code == 1 and "not valid text" in refused.stderr
