@@ -3,6 +3,7 @@
 Each check imports its own libraries, since those may be what is broken.
 """
 
+import os
 import platform
 import re
 import time
@@ -20,8 +21,8 @@ from hereabouts.device.system.heat import WARM_C
 from hereabouts.models.errors import HereaboutsError
 
 if TYPE_CHECKING:
+    from hereabouts.device.control.reloader import Loaded
     from hereabouts.models.camera import SourceFormat
-    from hereabouts.models.recogniser import Recogniser
 
 _SPARE_MB = 50
 _SUSTAINABLE_SHARE = 0.7  # of one core's time; capture and a warm board take the rest
@@ -39,16 +40,19 @@ class _Skipped(Exception):
 
 
 class Doctor:
-    def __init__(self, settings: Settings, board: Board) -> None:
-        self._settings, self._board = settings, board
+    def __init__(self, settings: Settings, board: Board, service: bool = False) -> None:
+        """A `service` runs without the bundle that its settings name, until that file comes."""
+        self._settings, self._board, self._service = settings, board, service
         self._source: SourceFormat | None = None
-        self._recogniser: Recogniser | None = None
+        self._home: Loaded | None = None
 
     def examine(self) -> Iterator[Finding]:
         checks: dict[str, Callable[[], str]] = {
             "numpy": self._numpy,
             "camera": self._camera,
             "bundle": self._bundle,
+            "lens": self._lens,
+            "places": self._places,
             "back end": self._backend,
             "rate": self._rate,
             "memory": self._memory,
@@ -89,20 +93,50 @@ class Doctor:
         return "{}, {}x{}".format(note or self._source.name, *frame.size)
 
     def _bundle(self) -> str:
-        from hereabouts.device.control.reloader import load_recogniser
+        from hereabouts.device.control.reloader import last_good_path, load_recogniser, put_to_work
+        from hereabouts.device.first_start.empty import empty_bundle
 
-        if not (path := self._settings.bundle):
-            raise _Skipped("None is named. Give its path, or set `bundle`.")
-        self._recogniser = load_recogniser(self._settings, path, self._source, live=True).recogniser
-        return f"{path}, with {', '.join(self._recogniser.manifest.places)}"
+        settings = self._settings
+        path = named = settings.bundle
+        if named and self._service and not os.path.lexists(named):
+            path = copy if os.path.lexists(copy := last_good_path(settings)) else None
+        if path:
+            self._home = load_recogniser(settings, path, self._source, live=True)
+            return str(path) if path == named else f"{path}, since {named} is gone"
+        if not self._source:
+            raise _Skipped("With no bundle, the network is made for the camera, so that is needed.")
+        self._home = put_to_work(settings, empty_bundle(settings, self._source), live=True)
+        return "None, and none is needed: the network is ready to be taught."
 
-    def _loaded(self) -> "Recogniser":
-        if not self._recogniser:
-            raise _Skipped("Needs a bundle.")
-        return self._recogniser
+    def _loaded(self) -> "Loaded":
+        if not self._home:
+            raise _Skipped("Needs the bundle's check to pass.")
+        return self._home
+
+    def _lens(self) -> str:
+        from hereabouts.device.first_start.lens import device_lens
+
+        home, advice = self._loaded(), None
+        if not home.path and self._source:
+            advice = device_lens(self._settings, self._source).assumption
+        elif self._settings.lens or self._settings.fov_deg:
+            advice = "It is the bundle's own, so `lens` and `fov_deg` are not used."
+        lens = home.bundle.manifest.lens.describe().removeprefix("Lens: ")
+        return f"{lens}. {advice}" if advice else lens
+
+    def _places(self) -> str:
+        from hereabouts.device.teaching.sentences import all_private
+
+        home = self._loaded()
+        places = ", ".join(home.recogniser.manifest.places)
+        if home.notice:
+            raise HereaboutsError(f"{places}. {home.notice}" if places else home.notice)
+        found = places or "None yet. Add one in Home Assistant, or run: hereabouts teach PLACE"
+        unknown = home.recogniser.unknown_private_places
+        return f"{found}. {all_private(unknown)}" if unknown else found
 
     def _backend(self) -> str:
-        name = self._loaded().backend_name
+        name = self._loaded().recogniser.backend_name
         if "Jetson" in (self._board.model() or "") and name.endswith("CPU"):
             return (
                 f"{name}. For the GPU, install Jetson AI Lab's onnxruntime-gpu, then install again."
@@ -113,7 +147,7 @@ class Doctor:
         import cv2
         import numpy as np
 
-        recogniser, wanted_fps = self._loaded(), self._settings.fps
+        recogniser, wanted_fps = self._loaded().recogniser, self._settings.fps
         size = self._source.size if self._source else recogniser.manifest.lens.image_size
         rng, busy_s = np.random.default_rng(0), 0.0
         for t in np.arange(0, _TIMED_S, 1 / wanted_fps):
