@@ -11,7 +11,6 @@ import msgspec
 from hereabouts.device.loop import steps
 from hereabouts.device.outputs import check_outputs
 from hereabouts.device.settings import Settings, is_live, source_of
-from hereabouts.device.sources.writer import name_old_drafts, writing_video
 from hereabouts.device.system.signals import stop_signals
 from hereabouts.device.system.stdout import reserved_stdout
 from hereabouts.device.video import AnnotatedVideo
@@ -40,6 +39,8 @@ def run_to_console(
             stack.callback(signal.signal, number, previous)
         film = None
         if video:
+            from hereabouts.device.sources.writer import name_old_drafts, writing_video
+
             name_old_drafts(video.parent)
             in_place = replay or is_live(source_of(settings))
             write = stack.enter_context(writing_video(video, settings.fps, in_place))

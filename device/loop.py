@@ -18,7 +18,6 @@ from hereabouts.device.first_start.empty import empty_bundle
 from hereabouts.device.live import live_steps
 from hereabouts.device.logs import say
 from hereabouts.device.settings import Settings, checked, is_live, source_of
-from hereabouts.device.sources.recording import Recording, open_recording
 from hereabouts.device.status import Status, Step
 from hereabouts.device.system.board import Board
 from hereabouts.device.system.diagnostics import Meter
@@ -30,6 +29,7 @@ from hereabouts.models.recogniser import Recogniser
 
 if TYPE_CHECKING:
     from hereabouts.device.mqtt.publisher import Publisher
+    from hereabouts.device.sources.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,8 @@ def steps(
         feed = Feed(settings, parts.open_camera, patient=service)
         turns = live_steps(settings, bundles, feed, commands, parts.board, every_frame)
     else:
+        from hereabouts.device.sources.recording import open_recording  # FFmpeg is large
+
         commands, recording = None, open_recording(source_of(settings))
         bundles.fit(SourceFormat(str(recording.path), recording.size, recording.note))
         turns = _recorded_steps(recording, bundles, settings.fps, every_frame)
@@ -104,7 +106,7 @@ def steps(
 
 
 def _recorded_steps(
-    recording: Recording, bundles: BundleReloader, fps: float, every_frame: bool
+    recording: "Recording", bundles: BundleReloader, fps: float, every_frame: bool
 ) -> Generator[Step, None, None]:
     recogniser = bundles.recogniser
     assert recogniser  # only a service goes on without one

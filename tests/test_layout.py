@@ -88,3 +88,10 @@ def test_help_loads_no_numerical_library():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0 and "enroll" in result.stdout
+
+
+def test_the_service_loads_neither_ffmpeg_nor_the_builders_libraries():
+    """A Zero 2 W has no memory to spare for them."""
+    script = "import sys, hereabouts.device.console; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "cv2" in loaded and not {"av", "huggingface_hub", "onnx", "safetensors"} & {*loaded}

@@ -8,10 +8,7 @@ from msgspec import structs
 from hereabouts.device.cameras.camera import Camera
 from hereabouts.device.cameras.opencv import open_jetson, open_usb
 from hereabouts.device.cameras.picamera import PiCamera
-from hereabouts.device.cameras.replay import Replay
-from hereabouts.device.cameras.stream import StreamCamera
 from hereabouts.device.settings import USB_CAMERA, Settings, is_live, source_of
-from hereabouts.device.sources.recording import open_recording
 from hereabouts.models.arrays import Image
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -21,6 +18,10 @@ def open_camera(settings: Settings) -> Camera:
     """Open any source as a camera. A file is upright already, and is replayed."""
     source = source_of(settings)
     if not is_live(source):
+        # Not imported sooner, since a board's own camera needs none of FFmpeg's memory.
+        from hereabouts.device.cameras.replay import Replay
+        from hereabouts.device.sources.recording import open_recording
+
         return Replay(open_recording(source))
     camera: Camera
     if source.lower() == "picamera":
@@ -30,6 +31,8 @@ def open_camera(settings: Settings) -> Camera:
     elif re.fullmatch(USB_CAMERA, source):
         camera = open_usb(source, settings.camera_size)
     else:
+        from hereabouts.device.cameras.stream import StreamCamera
+
         camera = StreamCamera(source)
     return _Upright(camera, settings.rotation_deg)
 
