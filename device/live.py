@@ -42,7 +42,7 @@ def live_steps(
     heat, clock = HeatLimit(settings.fps, board), _Clock()
     frame, status = None, Status()
     teaching = Teaching(settings, bundles, commands)
-    shell = serving(settings, partial(answer, settings, feed, commands, teaching.bundle))
+    shell = serving(settings, partial(answer, settings, feed, commands, teaching))
     with closing(feed), shell, closing(teaching), button_and_light(settings, commands) as light:
         while True:
             # Take up a new bundle, and withdraw the old one's answer first.

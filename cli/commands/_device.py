@@ -1,6 +1,7 @@
 """What the device's commands share."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,3 +39,17 @@ def start_no_blas_threads() -> None:
     """Call before numpy loads. Threads that it starts spin at first, even if never used."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(name, "1")
+
+
+def give_memory_back() -> None:
+    """Call before threads start. glibc would keep all that a lesson took, apart for each thread.
+
+    What a frame needs stays below these sizes, and so costs no page faults.
+    """
+    if sys.platform == "linux":
+        import ctypes
+
+        arena_max, mmap_threshold, trim_threshold = -8, -3, -1  # from malloc.h
+        options = {arena_max: 1, mmap_threshold: 4 * 2**20, trim_threshold: 8 * 2**20}
+        for option, value in options.items():
+            ctypes.CDLL(None).mallopt(option, value)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from hereabouts.cli.commands._device import source_option, start_no_blas_threads
+from hereabouts.cli.commands._device import give_memory_back, source_option, start_no_blas_threads
 from hereabouts.cli.commands._weights import weights_option
 
 
@@ -41,6 +41,7 @@ def run(
     comes, and waits for the camera, as a service should.
     """
     start_no_blas_threads()
+    give_memory_back()
     from hereabouts.device.console import run_to_console
     from hereabouts.device.settings import load_settings, system_file
 

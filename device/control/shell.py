@@ -3,7 +3,7 @@
 import os
 import queue
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from hereabouts.device.control.channel import (
 from hereabouts.device.control.commands import Command, Commands, Said
 from hereabouts.device.control.sharing import share
 from hereabouts.device.settings import Settings, load_settings, system_file
+from hereabouts.device.teaching.teaching import Teaching
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.errors import HereaboutsError
 
@@ -32,7 +33,7 @@ def answer(
     settings: Settings,
     feed: Feed,
     commands: Commands,
-    bundle: Callable[[], Bundle | None],
+    teaching: Teaching,
     request: Request,
     user: int,
 ) -> Replies:
@@ -44,10 +45,10 @@ def answer(
         yield from share(settings, feed, commands.pause, request, user)
     elif isinstance(request, Change):
         yield from _followed(request, commands)
-    elif held := bundle():
+    elif held := teaching.bundle():
         yield Reply(manifest=held.manifest, parts=dict(held.parts))
     else:
-        yield Reply(error="The device has no bundle yet. Its log will say why.")
+        yield Reply(error=f"There is nothing to save yet. {teaching.sentence}")
 
 
 def _followed(request: Change, commands: Commands) -> Replies:

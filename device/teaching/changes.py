@@ -17,11 +17,11 @@ from hereabouts.models.bundle import MAX_PLACES, Bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.names import folded, spelled_as
-from hereabouts.models.places.home import memories_of
+from hereabouts.models.places.home import with_places
 from hereabouts.models.places.memory import Memory
 from hereabouts.models.places.tutor import Sifted, Tutor
 
-MOST_LESSONS_IN_ALL = 300  # which take 15 MB, on the card and in memory
+MOST_LESSONS_IN_ALL = 200  # which take 10 MB on the card, and a few times that in memory
 _MOST_FORGOTTEN = 4 * MAX_PLACES
 
 
@@ -45,29 +45,19 @@ class Changes:
         except HereaboutsError as error:
             return None, f"No lessons are used. {error}"
         home = self._home(lessons)
-        return home.bundle, sentences.unused(_awaited(lessons, home))
+        return self._bundle(home), sentences.unused(_awaited(lessons, home))
 
     def teach(self, name: str, seen: Sifted) -> Changed:
-        lesson = self._tutor.learn(seen.frames)
+        lesson, features = self._tutor.learn(seen.frames)
         history = self._store.history_to_change()
-        lessons = history[-1]
-        known, unused = self._known(lessons)
-        place_id = id_named(name, known) or _new_id(name, known)
-        name = known.get(place_id, name)
-        used = [each for each in lessons.taught if each not in unused]
-        own = [each for each in used if each.place_id == place_id]
-        earlier = filter(None, (self._store.memory(each.memory) for each in own))
-        memory = Memory.joined(self._tutor.prior, [*earlier, lesson])
-        new = Taught(place_id, digest_of(memory), len(memory), Basis.of(self._tutor))
-        taught = _bounded([*(each for each in lessons.taught if each not in own), new], unused)
-        names = lessons.names | {place_id: name}
-        after = replace(lessons, change=f"the lesson of {name}", taught=taught, names=names)
+        after, name, memory = self._with_lesson(history[-1], name, lesson)
         home = self._home(after, memory)
-        alike = self._tutor.most_alike(seen.frames, name, home.bundle)
+        memories = {place.name: place.memory for place in home.places}
+        alike = self._tutor.most_alike(features, name, memories)
+        sentence = sentences.learned(name, len(memories[name]), seen, alike)
+        bundle = self._bundle(home)
         self._store.save(history, [*history, after], [memory])
-        lessons_now = len(memories_of(home.bundle)[name])
-        sentence = sentences.learned(name, lessons_now, seen, alike)
-        return Changed(home.bundle, _and_unused(sentence, after, home), name)
+        return Changed(bundle, _and_unused(sentence, after, home), name)
 
     def forget(self, name: str) -> Changed:
         history = self._store.history_to_change()
@@ -105,10 +95,29 @@ class Changes:
             raise HereaboutsError("There is nothing to undo.")
         return self._enter(history, history[:-1], f"Undid {history[-1].change}.")
 
+    def _with_lesson(
+        self, lessons: Lessons, name: str, lesson: Memory
+    ) -> tuple[Lessons, str, Memory]:
+        """Also return the place's name as it is spelled, and all that it has been taught."""
+        known, unused = self._known(lessons)
+        place_id = id_named(name, known) or _new_id(name, known)
+        name = known.get(place_id, name)
+        own = [each for each in lessons.taught if each.place_id == place_id and each not in unused]
+        earlier = filter(None, (self._store.memory(each.memory) for each in own))
+        memory = Memory.joined(self._tutor.prior, [*earlier, lesson])
+        new = Taught(place_id, digest_of(memory), len(memory), Basis.of(self._tutor))
+        taught = _bounded([*(each for each in lessons.taught if each not in own), new], unused)
+        names = lessons.names | {place_id: name}
+        return Lessons(f"the lesson of {name}", taught, names, lessons.forgotten), name, memory
+
+    def _bundle(self, home: TaughtHome) -> Bundle:
+        return with_places(self._tutor.bundle, home.places)
+
     def _enter(self, before: list[Lessons], after: list[Lessons], sentence: str) -> Changed:
         home = self._home(after[-1])
+        bundle = self._bundle(home)
         self._store.save(before, after)
-        return Changed(home.bundle, _and_unused(sentence, after[-1], home))
+        return Changed(bundle, _and_unused(sentence, after[-1], home))
 
     def _known(self, lessons: Lessons) -> tuple[dict[str, str], list[Taught]]:
         """Return the names of all places by id, even those whose lessons are unused, and those."""

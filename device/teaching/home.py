@@ -6,20 +6,23 @@ from dataclasses import dataclass
 
 from hereabouts.device.teaching.lessons import Basis, Lessons, Taught
 from hereabouts.device.teaching.store import digest_of
-from hereabouts.models.bundle import MAX_PLACES, Bundle, Manifest
+from hereabouts.models.bundle import MAX_PLACES, Manifest
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.names import spelled_as
-from hereabouts.models.places.home import Place, memories_of, with_places
+from hereabouts.models.places.home import Place, memories_of
 from hereabouts.models.places.memory import Memory
 from hereabouts.models.places.tutor import Tutor
 
 
 @dataclass(frozen=True)
 class TaughtHome:
-    bundle: Bundle  # with the lessons in it
-    names: dict[str, str]  # of its places, and of `elsewhere` if that has a memory, by their ids
-    enrolled: dict[str, list[str]]  # digests of what the bundle itself knew, by the same ids
+    places: list[Place]  # and `elsewhere`, if that has a memory
+    enrolled: dict[str, list[str]]  # digests of what the bundle itself knew, by id
     unused: list[Taught]  # made with another basis, or damaged
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {place.id: place.name for place in self.places}
 
 
 def taught_home(tutor: Tutor, lessons: Lessons, read: Callable[[str], Memory | None]) -> TaughtHome:
@@ -51,7 +54,7 @@ def taught_home(tutor: Tutor, lessons: Lessons, read: Callable[[str], Memory | N
     # In an order that a further lesson leaves as it is.
     order = {key: index for index, key in enumerate(dict.fromkeys([*enrolled, *lessons.names]))}
     places.sort(key=lambda place: order[place.id])
-    return TaughtHome(with_places(tutor.bundle, places), names, dict(enrolled), unused)
+    return TaughtHome(places, dict(enrolled), unused)
 
 
 def id_named(name: str, names: Mapping[str, str]) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from hereabouts.models.arrays import Size
+from hereabouts.models.names import name_fault
 from hereabouts.models.places.embedding import to_bytes
 from hereabouts.models.places.tutor import Tutor
 from hereabouts.models.vision.view import working_size
@@ -51,3 +52,10 @@ class Lessons(Struct, frozen=True):
     names: dict[str, str] = {}  # of each place that was taught or renamed, by its id
     # Digests of the memories of bundles' places. One that is enrolled anew comes back.
     forgotten: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = self.names.values()
+        if len(set(names)) < len(names) or any(map(name_fault, names)):
+            raise ValueError("it has a name twice, or one that cannot be published")
+        if any(each.place_id not in self.names for each in self.taught):
+            raise ValueError("a place has no name")

@@ -1,6 +1,7 @@
 """Carry out the wearer's commands, one at a time, without holding up the loop."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from hereabouts.models.names import MAX_LENGTH, clean_name, name_fault, spelled_
 from hereabouts.models.places.filter import MOVING_ABOVE
 from hereabouts.models.recogniser import Recogniser
 from hereabouts.models.threads import one_blas_thread
+from hereabouts.models.vision.quality import FROZEN
 
 _LOST_AFTER_S = 3.0  # with no frame; the wearer may have gone anywhere
 
@@ -81,7 +83,7 @@ class Teacher:
         self._paused, events = paused, []
         self._saw_s = frame.t if frame else self._saw_s
         state = self.recogniser.state
-        if paused or t - self._saw_s > _LOST_AFTER_S:
+        if paused or t - self._saw_s > _LOST_AFTER_S or state.blind_reason == FROZEN:
             self._give_up(sentences.PAUSED if paused else sentences.NO_CAMERA)
             events += self._moved(t)
         elif not self._look and (state.estimate.moving > MOVING_ABOVE or state.blind_reason):
@@ -99,9 +101,10 @@ class Teacher:
         self._place = self.recogniser.place
         return events
 
-    def wait(self) -> None:
-        """Wait for the work, so that the next `turn` takes it up. Footage has no clock to keep."""
+    def play(self, frame: Frame) -> list[Event]:
+        """Turn the recogniser and then this on a recording's frame, whose clock waits for work."""
         wait([self._work[1]] if self._work else [])
+        return self.recogniser.see(frame.t, frame.image) + self.turn(frame.t, frame)
 
     def close(self) -> None:
         """A lesson that is being learned is still saved."""
@@ -216,8 +219,8 @@ class Teacher:
 
 def _name(text: str) -> str:
     """The text of a bad name is not repeated, since it may be anything."""
-    name = " ".join(unicodedata.normalize("NFC", text[: 10 * MAX_LENGTH]).split(" ")).strip()
-    fault = name_fault(text if len(text) > 10 * MAX_LENGTH else name)
+    name = text if len(text) > 10 * MAX_LENGTH else re.sub(" +", " ", text.strip())
+    fault = name_fault(unicodedata.normalize("NFC", name[: 10 * MAX_LENGTH]))
     if not (fault or any(unicodedata.category(letter)[0] in "LNS" for letter in name)):
         fault = "has no letter or digit"
     if fault:

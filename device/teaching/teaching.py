@@ -33,10 +33,10 @@ class Teaching:
         return self._teacher.due_s if self._teacher else math.inf
 
     @property
-    def sentence(self) -> str | None:
-        if not self._teacher:
-            return self._news
-        recogniser = self._teacher.recogniser
+    def sentence(self) -> str:
+        if not (teacher := self._teacher):
+            return self._news or sentences.GETTING_READY
+        recogniser = teacher.recogniser
         idle = sentences.READY if recogniser.manifest.places else sentences.FIRST_PLACE
         if (unknown := recogniser.unknown_private_places) and not self.busy:
             return f"{self._news or idle} {sentences.all_private(unknown)}"
@@ -48,11 +48,11 @@ class Teaching:
         return recogniser.bundle if recogniser else None
 
     def turn(self, t: float, frame: Frame | None, paused: bool) -> list[Event]:
-        self._follow_bundles()
+        self._follow_bundles(paused)
         teacher = self._teacher
         if not teacher:
             for command, refusal in self._commands.take():
-                why = sentences.PAUSED if paused else self._notice or sentences.GETTING_READY
+                why = self._notice or sentences.GETTING_READY
                 self._hear(said := Said(sentences.refused(refusal or why), False))
                 command.tell(said)
             return []
@@ -66,8 +66,10 @@ class Teaching:
             self._teacher.close()
         self._teacher = None
 
-    def _follow_bundles(self) -> None:
+    def _follow_bundles(self, paused: bool) -> None:
         recogniser, notice = self._bundles.recogniser, self._bundles.notice
+        if paused and self._bundles.needs_frames:
+            notice = sentences.PAUSED
         if notice != self._notice:
             self._news = self._notice = notice
         if recogniser is (self._teacher.recogniser if self._teacher else None):

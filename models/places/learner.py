@@ -42,5 +42,11 @@ class Learner:
 
 def learned(prior: Prior, lessons: Iterable[Features], cell_weights: Floats) -> Memory:
     """Return the memory of some `views`, which `Memory.joined` adds to a place's earlier one."""
-    seen = (prior.embedding(views[:], cell_weights) for views in lessons)
-    return Memory.joined(prior, [Memory.of_lesson(prior, e.cells, e.summary) for e in seen])
+    return Memory.joined(prior, [_lesson(prior, views, cell_weights) for views in lessons])
+
+
+def _lesson(prior: Prior, views: Features, cell_weights: Floats) -> Memory:
+    """A few views at a time, which halves the memory that a device needs."""
+    seen = (prior.embedding(views[at : at + 16], cell_weights) for at in range(0, len(views), 16))
+    cells, summaries = map(np.concatenate, zip(*((e.cells, e.summary) for e in seen), strict=True))
+    return Memory.of_lesson(prior, cells, summaries)

@@ -1,6 +1,6 @@
 """All that teaching needs of a running recogniser: its network, its prior and its first places."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,7 +28,7 @@ _TEST_CARD_FOV_DEG = 110
 
 @dataclass(frozen=True)
 class Sifted:
-    frames: list[Kept]  # those that show something
+    frames: list[Kept]  # those that show something, until they are learned
     blind_reasons: list[str]  # one for each of the others
     fault: str | None  # what `enroll` would say of such a clip
     views: int  # how often the picture changed, plus one
@@ -58,15 +58,22 @@ class Tutor:
             len(views),
         )
 
-    def learn(self, frames: Sequence[Kept], seed: int = 0) -> Memory:
-        return learned(self.prior, self._learner.views(frames, seed), self._view.weights)
+    def learn(self, frames: list[Kept]) -> tuple[Memory, Features]:
+        """Return a memory of the frames, and their features. The list is emptied on the way.
 
-    def most_alike(self, frames: Sequence[Kept], place: str, taught: Bundle) -> str | None:
-        """Return the other place, if any, that is very like frames which `place` has learned."""
-        names = (*taught.manifest.places, ELSEWHERE)
-        scorer = Scorer.from_bundle(taught, self._view.weights)
-        seen = self._learner.features(frame[0] for frame in frames)
-        other = most_alike(scorer, seen, names.index(place), len(names))
+        The pictures are gone once they have been measured, which also spares a small board memory.
+        """
+        own = self._learner.features(frame[0] for frame in frames)
+        views = list(self._learner.views(frames, 0))
+        frames.clear()
+        return learned(self.prior, views, self._view.weights), own
+
+    def most_alike(self, own: Features, place: str, memories: Mapping[str, Memory]) -> str | None:
+        """Return the other memory, if any, that is very like frames which `place` has learned."""
+        names = sorted(memories, key=ELSEWHERE.__eq__)
+        places = len(names) - (ELSEWHERE in names)
+        scorer = Scorer(self.prior, [memories[name] for name in names], places, self._view.weights)
+        other = most_alike(scorer, own, names.index(place), len(names))
         return None if other is None else names[other]
 
     @cached_property
@@ -79,7 +86,7 @@ class Tutor:
         # Arithmetic, since numpy's random streams may change between versions.
         tiles = (np.arange(6 * 8 * 3) ** 3 % 251).astype(np.uint8).reshape(6, 8, 3)
         card = cv2.resize(tiles, view.size, interpolation=cv2.INTER_NEAREST)
-        features: Features = Learner(Backbone(view, self._backbone.network)).features([card])
+        features = Learner(Backbone(view, self._backbone.network)).features([card])
         seen = self.prior.embedding(features[0], view.weights)
         return np.concatenate([*seen.cells[:: len(seen.cells) // 3][:3], seen.summary])
 

@@ -11,7 +11,6 @@ from hereabouts.device.sources.frame import Frame
 from hereabouts.device.teaching.store import Store
 from hereabouts.device.teaching.teacher import Teacher
 from hereabouts.models.bundle import Bundle
-from hereabouts.models.places.learner import learned
 
 FPS = 4
 
@@ -23,11 +22,8 @@ def places_only(bundle):
 def hurry(tutor):
     """Learn from the frames alone, without their varied copies, which is ten times as quick."""
 
-    def learn(frames):
-        seen = tutor._learner.features(frame[0] for frame in frames)
-        return learned(tutor.prior, [seen], tutor._view.weights)
-
-    tutor.learn = learn
+    learner = tutor._learner
+    learner.views = lambda frames, seed: [learner.features(frame[0] for frame in frames)]
 
 
 class Wearer:
@@ -53,18 +49,17 @@ class Wearer:
     def stay(self, seconds):
         for _ in range(round(seconds * FPS)):
             self.t += 1 / FPS
-            image = None if self.paused else next(self._images)
-            frame = None if image is None else Frame(self.t, image)
-            if frame:
-                self.events += self.recogniser.see(self.t, image)
-            self.events += self.teacher.turn(self.t, frame, self.paused)
+            if self.paused:
+                self.events += self.teacher.turn(self.t, None, paused=True)
+            else:
+                noisy = next(self._images) ^ round(self.t * FPS) % 3  # or it would seem frozen
+                self.events += self.teacher.play(Frame(self.t, noisy))
 
     def start(self, action, name="", new_name=""):
         self.teacher.obey(self.t, Command(action, name, new_name=new_name))
 
     def finish(self):
         while self.teacher.busy:
-            self.teacher.wait()
             self.stay(1 / FPS)
         return self.heard[-1]
 
