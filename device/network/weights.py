@@ -64,11 +64,19 @@ def _downloaded() -> Path:
         again = cached is not None
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, force_download=again))
     except Exception as error:  # its HTTP library's errors come through as they are
-        cause = getattr(error, "strerror", None) or type(error).__name__
         raise HereaboutsError(
-            f"The network's weights cannot be downloaded ({cause}). "
+            f"The network's weights cannot be downloaded ({_first_cause(error)}). "
             f"Check the internet connection. {_by_hand()}"
         ) from error
+
+
+def _first_cause(error: BaseException) -> str:
+    """The hub wraps what the system said, such as that a name or a certificate is bad."""
+    while not getattr(error, "strerror", None) and (inner := error.__cause__ or error.__context__):
+        error = inner
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return f"HTTP status {status}"
+    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def _by_hand() -> str:

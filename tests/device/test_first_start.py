@@ -113,7 +113,7 @@ def test_a_hanging_download_is_stopped_and_leaves_nothing(hub):
 
 def test_no_way_to_the_weights_names_the_setting(hub):
     hub.refusing = True
-    with pytest.raises(HereaboutsError, match=r"^The network's weights cannot be.*`weights`"):
+    with pytest.raises(HereaboutsError, match=r"^The network's weights cannot be.*403.*`weights`"):
         empty_bundle(Settings(), WIDE)
 
 
