@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hereabouts.models.bundle import Manifest
@@ -46,18 +46,26 @@ def place_key(manifest: Manifest, place: str) -> str:
 
 
 def entities(
-    name: str, manifest: Manifest | None, timed: Mapping[str, int], teachable: bool
+    name: str,
+    manifest: Manifest | None,
+    numbers: Mapping[str, int],
+    timed: Sequence[str],
+    teachable: bool,
 ) -> Entities:
-    """`timed` gives a number to each place whose time is counted."""
+    """`numbers` has one for each place, and `timed` names those whose time is counted."""
     root = f"hereabouts/{name}"
     keys = {place: place_key(manifest, place) for place in manifest.places} if manifest else {}
     live = _answers(root, keys) | _diagnostics(root)
     if manifest:
         live |= _things(root, manifest)
     if teachable:
-        live |= _teaching(root, keys)
+        live |= _teaching(name, keys, numbers)
     online = {"availability_topic": f"{root}/availability"}
-    times = _times(name, keys | {ELSEWHERE: ELSEWHERE}, timed)
+    times = {
+        f"time_{key}": _time(name, place, key, numbers.get(place, ELSEWHERE))
+        for place, key in (keys | {ELSEWHERE: ELSEWHERE}).items()
+        if place in timed
+    }
     return {key: entity | online for key, entity in live.items()} | _gaps(root) | times
 
 
@@ -128,7 +136,9 @@ def _gaps(root: str) -> Entities:
     }
 
 
-def _teaching(root: str, keys: Mapping[str, str]) -> Entities:
+def _teaching(name: str, keys: Mapping[str, str], numbers: Mapping[str, int]) -> Entities:
+    root = f"hereabouts/{name}"
+
     def button(label: str, command: str, payload: str, icon: str) -> dict[str, Any]:
         press = {"command_topic": f"{root}/{command}/set", "payload_press": payload}
         return {"platform": "button", "name": label, "icon": f"mdi:{icon}", **press}
@@ -148,11 +158,10 @@ def _teaching(root: str, keys: Mapping[str, str]) -> Entities:
         "none": button("None of them", "teach", ELSEWHERE, "map-marker-off"),
         "undo": button("Undo", "undo", "undo", "undo"),
         "forget": field("select", "Forget", "forget", "None", "delete", **choice, **rare),
-        # The buttons below, as one entity that a dashboard can name before the places exist.
-        "teach": field("select", "I am in", "teach", "None", "map-marker-radius", **choice, **rare),
     }
     for place, key in keys.items():
-        controls[f"teach_{key}"] = button(f"I am in {place}", "teach", place, "map-marker-radius")
+        here = button(f"I am in {place}", "teach", place, "map-marker-radius")
+        controls[f"teach_{key}"] = here | _numbered(f"button.{name} teach", numbers[place])
         both = f"{{{{ {{'place': {_literal(place)}, 'to': value}} | tojson }}}}"
         controls[f"name_{key}"] = field(
             "text", f"Name of {place}", "rename", place, "rename", command_template=both
@@ -160,22 +169,19 @@ def _teaching(root: str, keys: Mapping[str, str]) -> Entities:
     return controls
 
 
-def _times(name: str, keys: Mapping[str, str], timed: Mapping[str, int]) -> Entities:
-    return {
-        f"time_{keys[place]}": _entity(
-            "sensor",
-            "Time elsewhere" if place == ELSEWHERE else f"Time in {place}",
-            f"hereabouts/{name}/time/{keys[place]}",
-            default_entity_id=f"sensor.{name} time {number}",  # of which a slug is made
-            device_class="duration",
-            unit_of_measurement="h",
-            state_class="total",
-            value_template="{{ value_json.hours }}",
-            last_reset_value_template="{{ value_json.since }}",
-            entity_category="diagnostic",
-        )
-        for place, number in timed.items()
-    }
+def _time(name: str, place: str, key: str, number: int | str) -> dict[str, Any]:
+    return _entity(
+        "sensor",
+        "Time elsewhere" if place == ELSEWHERE else f"Time in {place}",
+        f"hereabouts/{name}/time/{key}",
+        device_class="duration",
+        unit_of_measurement="h",
+        state_class="total",
+        value_template="{{ value_json.hours }}",
+        last_reset_value_template="{{ value_json.since }}",
+        entity_category="diagnostic",
+        **_numbered(f"sensor.{name} time", number),
+    )
 
 
 def _diagnostics(root: str) -> Entities:
@@ -195,6 +201,10 @@ def _diagnostics(root: str) -> Entities:
 
 def _entity(platform: str, label: str, topic: str, **more: Any) -> dict[str, Any]:
     return {"platform": platform, "name": label, "state_topic": topic, **more}
+
+
+def _numbered(start: str, number: int | str) -> dict[str, str]:
+    return {"default_entity_id": f"{start} {number}"}  # of which Home Assistant makes a slug
 
 
 def _fixed_attribute(key: str, text: str, topic: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from hereabouts.device.mqtt.broker import new_client
 from hereabouts.device.mqtt.inbox import Inbox
 from hereabouts.device.mqtt.last_place import LastPlace
 from hereabouts.device.mqtt.link import Link, Message
+from hereabouts.device.mqtt.numbering import Numbering
 from hereabouts.device.mqtt.time_spent import TimeSpent
 from hereabouts.device.settings import Settings
 from hereabouts.device.status import Status
@@ -59,7 +60,7 @@ class Publisher:
         self._on_command, self._await_broker = on_command, await_broker
         self._teachable = bool(on_command) and settings.teach_over_network
         self._status = status or Status()
-        self._inbox = Inbox(self._root)
+        self._inbox, self._numbering = Inbox(self._root), Numbering(self._root)
         self._last = LastPlace(self._root, settings.private_places, _date)
         self._spent = TimeSpent(self._root, settings.private_places, since=_date())
         self._keep_time(self._status, time.monotonic())
@@ -72,7 +73,7 @@ class Publisher:
         # With a fixed id, a new connection ends the old one, whose will cannot then come late.
         client = new_client(settings, discovery.device_id(self._name))
         client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
-        kept = (*self._last.topics, self._spent.numbers_topic)  # from one run to the next
+        kept = (*self._last.topics, self._numbering.topic)  # from one run to the next
         echoed = (f"{self._root}place", self._will.topic)  # which proves that they are let through
         topics = (self._config_topic, self._birth_topic, *self._inbox.topics, *kept, *echoed)
         self.link = Link(client, topics, self._everything, self._hear, self._inbox.lesson_topics)
@@ -150,13 +151,15 @@ class Publisher:
         manifest, configs, kept = self._status.manifest, [self._config], []
         # A bundle that is late, or damaged, must not remove the entities of the last one.
         if manifest or not self._config:
-            timed = self._spent.numbered()
-            described = entities.entities(self._name, manifest, timed, self._teachable)
+            numbers = self._numbering.numbers(manifest) if manifest else {}
+            described = entities.entities(
+                self._name, manifest, numbers, self._spent.timed, self._teachable
+            )
             configs = discovery.configs(self._name, described, self._config, self._reborn)
             self._config, self._reborn = configs[-1], False
         if manifest:
             places = msgspec.json.encode({"options": [*manifest.places, ELSEWHERE]})
-            kept = [Message(f"{self._root}places", places, retain=True), self._spent.numbers()]
+            kept = [Message(f"{self._root}places", places, retain=True), self._numbering.message()]
         self._repeat_soon()
         discovered = [Message(self._config_topic, config, retain=True) for config in configs]
         return discovered + kept + self._present()
@@ -182,8 +185,8 @@ class Publisher:
         """Take up what an earlier run left with the broker."""
         if message.topic == self._config_topic:
             self._config = message.payload
-        elif message.topic == self._spent.numbers_topic:
-            self._spent.recall(message)
+        elif message.topic == self._numbering.topic:
+            self._numbering.recall(message)
         elif message.topic in self._last.topics:
             self._last.recall(message)
 

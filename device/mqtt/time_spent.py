@@ -8,11 +8,9 @@ Totals are not retained: a broker that restarts can bring back an old one, which
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 
 import msgspec
 
-from hereabouts.device.control.wearers import key_of
 from hereabouts.device.mqtt.entities import place_key
 from hereabouts.device.mqtt.link import Message
 from hereabouts.device.status import Status
@@ -26,7 +24,6 @@ LONGEST_TURN_S = 45  # of the loop. After a longer one, nobody knows where the t
 
 class TimeSpent:
     def __init__(self, root: str, private_places: Iterable[str], since: str) -> None:
-        self.numbers_topic = f"{root}time_numbers"
         self._root, self._private, self._since = root, set(map(name_key, private_places)), since
         self._manifest: Manifest | None = None
         self._keys: dict[str, str] = {}  # of the places that have a total
@@ -35,7 +32,6 @@ class TimeSpent:
         self._reported: dict[str, float] = defaultdict(float)
         self._here: str | None = None
         self._counted_s = self._reported_s = -math.inf
-        self._numbered: list[str] = []  # a digest for each place that there has ever been
 
     def update(self, status: Status, now_s: float) -> list[Message]:
         """Count the time since the last turn, and return the total that is due."""
@@ -58,23 +54,10 @@ class TimeSpent:
         """Return every total as it was last reported."""
         return [self._total(key) for key in self._keys.values()]
 
-    def numbered(self) -> dict[str, int]:
-        """Return a number for each place that has a total, so a chart can list them in advance.
-
-        Home Assistant files statistics under the entity's id, which holds this number. So none is
-        given twice, or a new place would inherit the past of a forgotten one.
-        """
-        digests = {place: key_of(key) for place, key in self._keys.items()}
-        self._numbered = list(dict.fromkeys([*self._numbered, *digests.values()]))
-        return {place: self._numbered.index(digest) for place, digest in digests.items()}
-
-    def numbers(self) -> Message:
-        """Return what `recall` needs in a later run."""
-        return Message(self.numbers_topic, msgspec.json.encode(self._numbered), retain=True)
-
-    def recall(self, message: Message) -> None:
-        with suppress(msgspec.DecodeError, UnicodeError):
-            self._numbered = self._numbered or msgspec.json.decode(message.payload, type=list[str])
+    @property
+    def timed(self) -> list[str]:
+        """The places that have a total, and `ELSEWHERE` if it has."""
+        return [*self._keys]
 
     def _know(self, manifest: Manifest) -> None:
         names = {place: name_key(place) for place in (ELSEWHERE, *manifest.places)}

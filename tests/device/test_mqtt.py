@@ -63,7 +63,7 @@ def test_state_comes_before_online_and_nothing_of_the_present_is_retained(
             late.publish("sync", "done")
             late.await_payload("sync", "done")
         retained = {m.topic.removeprefix(ROOT) for m in late.messages if m.retained}
-        lasting = {"availability", "places", "last_place", "last_seen", "time_numbers"}
+        lasting = {"availability", "places", "last_place", "last_seen", "numbering"}
         assert retained == {CONFIG, *lasting}
     heard.await_payload(AVAILABILITY, "offline")
 
@@ -199,7 +199,7 @@ def test_a_private_place_hides_the_count_and_the_diagnostics(networked, world, h
         heard.messages.clear()
         time.sleep(0.2)
         assert not heard.payloads("hereabouts/anna/diagnostics")
-    components = entities.entities("anna", MANIFEST, {}, True)
+    components = entities.entities("anna", MANIFEST, {}, [], False)
     assert [components[key]["enabled_by_default"] for key in report] == [False] * len(report)
 
 
@@ -232,7 +232,8 @@ def test_a_hundred_wearers_share_a_broker(networked, heard):
 @given(st.text(min_size=1).filter(lambda text: not name_fault(text) and text != "elsewhere"))
 def test_a_name_stays_text_in_its_templates(name):
     manifest = rig.manifest((name,))
-    described, key = entities.entities(name, manifest, {}, True), entities.place_key(manifest, name)
+    described = entities.entities(name, manifest, {name: 1}, [name], True)
+    key = entities.place_key(manifest, name)
     components = json.loads(discovery.configs(name, described, b"")[0])["components"]
     sensor, box = components[f"in_{key}"], components[f"name_{key}"]
     template = Template(sensor["value_template"])

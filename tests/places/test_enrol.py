@@ -252,5 +252,5 @@ def test_analyses_that_cannot_be_kept_do_not_fail_an_enrolment_that_is_written(t
 
 def test_home_assistants_ids_do_not_follow_the_rule_for_names(bundle):
     manifest = structs.replace(bundle.manifest, places=("dining room", "dining_room"))
-    ids = [key for key in entities("a", manifest, {}, False) if "in_" in key]
+    ids = [key for key in entities("a", manifest, {}, [], False) if "in_" in key]
     assert ids == ["in_dining-room-13c0c8fa", "in_dining-room-0564012c"]
