@@ -16,7 +16,7 @@ from importlib import import_module
 import time_machine
 from homeassistant import auth, bootstrap, config, core, core_config, loader
 from homeassistant.config_entries import ConfigEntries, ConfigEntry
-from homeassistant.helpers import entity_registry, recorder, service, storage
+from homeassistant.helpers import area_registry, entity_registry, recorder, service, storage
 from homeassistant.setup import async_setup_component
 
 CLIENT = "http://127.0.0.1/"
@@ -61,6 +61,13 @@ class Remote(logging.Handler):
 
     async def put(self, entity, state, attributes):
         self._hass.states.async_set(entity, state, attributes)
+
+    async def arrange(self, entity, name, area):
+        """Do as in an entity's settings."""
+        area_id = area_registry.async_get(self._hass).async_get_or_create(area).id
+        entity_registry.async_get(self._hass).async_update_entity(
+            entity, name=name, area_id=area_id
+        )
 
     async def skip(self, seconds):
         self._clock.shift(seconds)

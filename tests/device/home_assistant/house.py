@@ -58,7 +58,8 @@ class HomeAssistant:
         shutil.copy(HERE / "released_lights.yaml", folder / "blueprints" / "automation")
 
     def add_lamp(self, name):
-        lamp = {"name": name, "command_topic": name, "state_topic": name, "retain": True}
+        lamp = dict.fromkeys(("name", "unique_id", "command_topic", "state_topic"), name)
+        lamp["retain"] = True
         self._heard.publish(name, "OFF", retain=True)
         self._heard.publish(f"homeassistant/light/{name}/config", json.dumps(lamp), retain=True)
 

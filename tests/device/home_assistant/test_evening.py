@@ -41,8 +41,8 @@ class Evening(House):
         super().__init__(hass, *wearers)
         self._checked = 0
 
-    def begin(self):
-        self.hass.start(*AUTOMATIONS, sun={})
+    def begin(self, automations=AUTOMATIONS):
+        self.hass.start(*automations, sun={})
         self._checked = 0
         for sensor in (MOTION, DOOR):
             self.sense(sensor, "off")
@@ -206,3 +206,48 @@ def test_an_evening(hass, clock, networked, broker, heard):
         to("19:23")
         assert len(heard.payloads("told")) == 1
         assert (hass.state(LAST_PLACE), hass.state("sensor.anna_sight")) == ("office", "unworn")
+
+
+def test_other_ways_to_set_it_up(hass, clock, networked, heard):
+    """The lights of an area, a private place, a sensor with a new name, and no lights at all."""
+    clock.set(f"{DAY}T20:00+00:00")
+    for room in ("lounge", "cellar"):
+        hass.add_lamp(room)
+    anna = Wearer(replace(networked, private_places=("cellar",)), rig.manifest(ROOMS))
+    lounge, cellar = "binary_sensor.anna_lounge", "binary_sensor.anna_cellar"
+    shut = {"condition": "state", "entity_id": DOOR, "state": "off"}
+    automations = [
+        automation("lights_follow_me", **inputs)
+        for inputs in (
+            {"here": [lounge], "lights": {"area_id": "lounge"}, "only_if": [shut]},
+            {"here": [cellar], "lights": {"entity_id": ["light.cellar"]}},
+            {"here": ["binary_sensor.anna_hall"], "when_empty": telling("empty")},
+        )
+    ]
+    with Evening(hass, anna) as evening:
+        to = evening.to
+        evening.begin(automations)
+        evening.await_state("sensor.anna_sight", "ok")
+        evening.await_state("light.lounge", "off")
+        hass.ask("arrange", "light.lounge", None, "lounge")
+        hass.ask("arrange", lounge, "On the sofa", "lounge")
+        to("20:08")
+        anna.sees("lounge")
+        to("20:10", "lounge on 20:08")
+        evening.by_hand("lounge", "off")
+        anna.sees(None, blind="dark")
+        to("20:50")
+        anna.sees("lounge")
+        to("20:52")
+        anna.sees("cellar")
+        to("20:54", "cellar on 20:52")
+        anna.sees(None, blind="covered")
+        to("21:05")
+        anna.sees("hall")
+        to("21:07")
+        evening.sense(DOOR, "on")
+        anna.sees("lounge")
+        to("21:16", "cellar off 21:10")
+        assert heard.payloads("told") == ["empty"]
+        anna.sees("hall", manifest=rig.manifest(("hall",)))  # forgetting raises no complaint
+        to("21:23")

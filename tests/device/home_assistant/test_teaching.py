@@ -41,7 +41,7 @@ def test_from_no_places_to_a_light_that_follows(hass, networked, heard):
     lights = {"here": [KITCHEN], "lights": {"entity_id": "light.lamp"}, "away_for": 1}
     hass.add_lamp("lamp")
     always = automation("lights_follow_me", **lights, sun_below=90)
-    hass.start(always, sun={}, **front_end.integrations(port))
+    hass.start(always, **front_end.integrations(port), sun={})
     device = rig.Device(replace(networked, bundle=None, fov_deg=160), camera)
     with device, front_end.dashboard(hass, port) as page:
 
