@@ -15,7 +15,7 @@ def place_at(x: float, z: float) -> str:
     return list(ROOMS)[int(x // _SIDE)] if z < _SIDE else ELSEWHERE
 
 
-def house() -> list[Block]:
+def house(redecorated: bool = False) -> list[Block]:
     kitchen = [
         *shell(
             t.panels((225, 230, 225), 10, 6, (170, 170, 170)),
@@ -51,6 +51,16 @@ def house() -> list[Block]:
         Block((3.92, 3.95), (1.0, 2.1), (0.6, 1.9), t.window(3)),
         Block((0.9, 2.7), (1.55, 2.15), (0.05, 0.08), t.panels((245, 245, 245), 7, 4)),
     ]
+    if redecorated:
+        study = [
+            *shell(t.panels((120, 40, 110), 14, 1, (200, 170, 230)), t.plain((215, 225, 235), 4)),
+            Block((0.6, 1.7), (0, 1.9), (0.05, 0.5), t.checks((20, 20, 20), (30, 220, 250), 6)),
+            Block((2.1, 3.6), (0, 0.6), (0.05, 1.0), t.checks((200, 200, 30), (250, 250, 250), 3)),
+            Block(
+                (2.3, 3.3), (1.1, 2.0), (0.05, 0.08), t.panels((30, 30, 30), 2, 5)
+            ),
+            Block((3.5, 3.95), (0, 1.2), (1.5, 3.0), t.panels((30, 130, 255), 1, 8)),
+        ]
     paint = t.plain((70, 130, 200), 6)
     hall = [
         Block((0, 12), (-0.1, 0), (4, 5.6), t.panels((50, 60, 120), 24, 3)),

@@ -5,31 +5,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from hereabouts.demo.broker import HOST, embedded_broker
 from hereabouts.demo.house import ROOMS, house
+from hereabouts.demo.lesson import answers_to
 from hereabouts.demo.marking import CLOSE_UPS, marks
+from hereabouts.demo.picture import picture
 from hereabouts.demo.render import Renderer
-from hereabouts.demo.wearer import FOV_DEG, LENS, WALK, film, look_around
+from hereabouts.demo.wearer import FOV_DEG, LATER, LENS, WALK, film, footage, look_around
 from hereabouts.device.loop import watch
 from hereabouts.device.network.weights import find_weights
 from hereabouts.device.outputs import replacing
 from hereabouts.device.settings import Settings
 from hereabouts.export.bundles.export import export_bundle
 from hereabouts.export.enrol.enrol import enrol
-from hereabouts.export.evaluate.timeline import draw_timeline, save_figure
-from hereabouts.export.labels import clock, segments_of, write_labels
+from hereabouts.export.evaluate.timeline import save_figure
+from hereabouts.export.labels import write_labels
 from hereabouts.export.objects.marks import write_marks
+from hereabouts.models.bundle import read_bundle
 from hereabouts.models.errors import HereaboutsError
-from hereabouts.models.events import Event, NextObjectEvent, PlaceEvent
+from hereabouts.models.events import Event
 
 _MARKER = ".hereabouts-demo"
 _PICTURE = "timeline.png"  # written last, so whatever is newer is the user's
-_STILLS = 7
 
 
 def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = None) -> list[Event]:
@@ -64,8 +64,16 @@ def run_demo(folder: Path, say: Callable[[str], None], weights: Path | None = No
         say("   The hall is not enrolled, and the fridge is only passed. A subscriber hears:")
         events = list(watch(Settings(bundle=bundle, source=str(walk), mqtt=url, name="demo")))
 
-    save_figure(_picture(renderer, events), folder / _PICTURE)
-    say(f"5. The walk and its answers are drawn in {folder / _PICTURE}")
+    say("5. The study is redecorated. The wearer says once where they are, leaves and comes back:")
+    later = Renderer(house(redecorated=True), LENS)
+    frames, known = list(footage(later, LATER, 4, "the later walk")), read_bundle(bundle)
+    answers = {
+        "untaught": answers_to(frames, known, False, lambda line: None),
+        "one lesson": answers_to(frames, known, True, say),
+    }
+
+    save_figure(picture(renderer, events, later, answers), folder / _PICTURE)
+    say(f"6. The walks and their answers are drawn in {folder / _PICTURE}")
     return events
 
 
@@ -111,28 +119,3 @@ def _listening(port: int, say: Callable[[str], None]) -> Iterator[None]:
     finally:
         client.disconnect()
         client.loop_stop()
-
-
-def _picture(renderer: Renderer, events: list[Event]) -> Figure:
-    figure = Figure((11, 3))
-    grid = figure.add_gridspec(2, _STILLS, height_ratios=(3, 2), hspace=0.08, wspace=0.04)
-    stills: list[NextObjectEvent | None] = [None] * _STILLS
-    for event in events:
-        if isinstance(event, NextObjectEvent):
-            stills[int(event.t / WALK.duration_s * _STILLS)] = event
-    for index, announced in enumerate(stills):
-        t = announced.t if announced else (index + 0.5) * WALK.duration_s / _STILLS
-        image, hit = renderer(WALK.pose(t))
-        image[hit < 0] = 255
-        axes = figure.add_subplot(grid[0, index])
-        axes.imshow(image[..., ::-1])
-        axes.set_title(clock(t), fontsize=9)
-        axes.set_axis_off()
-        if announced:
-            x, y, width, height = announced.box
-            axes.add_patch(Rectangle((x, y), width, height, fill=False, color="lime", linewidth=2))
-            axes.set_title(f"{clock(t)} next: {announced.object}", fontsize=9, weight="bold")
-    answers = [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
-    rows = {"wearer": list(WALK.labels()), "MQTT": segments_of(answers, WALK.duration_s)}
-    draw_timeline(figure.add_subplot(grid[1, :]), rows, list(ROOMS))
-    return figure

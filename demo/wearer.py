@@ -76,11 +76,35 @@ WALK = Route(
     (31, 10.4, 1.2, 900, 30),
 )
 
+# Into the study, where the wearer stands for a while, then down the hall and back.
+LATER = Route(
+    (0, 7.8, 4.8, 90, 8),
+    (2, 9.8, 4.8, 110, 8),
+    (4, 10.0, 3.0, 180, 10),
+    (5.5, 10.0, 2.3, 190, 12),
+    (8, 10.0, 2.3, 160, 12),
+    (11, 10.0, 2.3, 195, 12),
+    (14, 10.0, 2.3, 200, 10),
+    (16, 10.0, 3.2, 355, 8),
+    (17.5, 9.9, 4.8, 290, 8),
+    (20, 7.8, 4.8, 270, 8),
+    (21.5, 7.8, 4.8, 90, 8),
+    (23.5, 9.9, 4.7, 115, 8),
+    (25.5, 10.1, 3.0, 175, 10),
+    (27, 10.1, 2.4, 170, 12),
+    (31, 10.1, 2.4, 190, 12),
+)
+
+
+def footage(renderer: Renderer, route: Route, fps: float, name: str) -> Iterator[Frame]:
+    """Yield a route's frames, with a sensor's noise."""
+    rng = np.random.default_rng(0)
+    for t in progress(route.times(fps), f"Rendering {name}", "frame"):
+        image = renderer(route.pose(t))[0]
+        yield Frame(t, image - np.minimum(image, rng.integers(0, 4, image.shape, np.uint8)))
+
 
 def film(renderer: Renderer, route: Route, path: Path, fps: float) -> None:
-    """Record a route as a video file, with a sensor's noise."""
-    rng = np.random.default_rng(0)
     with writing_video(path, fps) as add:
-        for t in progress(route.times(fps), f"Rendering {path.stem}", "frame"):
-            image = renderer(route.pose(t))[0]
-            add(Frame(t, image - np.minimum(image, rng.integers(0, 4, image.shape, np.uint8))))
+        for frame in footage(renderer, route, fps, path.stem):
+            add(frame)

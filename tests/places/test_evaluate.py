@@ -150,6 +150,16 @@ def test_the_demo_shows_the_walk_arriving_at_a_subscriber(demo):
     assert Image.open(demo / "timeline.png").width > 500
 
 
+def test_the_demo_shows_a_mistake_mended_by_one_lesson(demo):
+    said = (demo / "said.txt").read_text()
+    before, after = (
+        [line.split(maxsplit=2)[2] for line in part.splitlines() if "  place  " in line]
+        for part in said.split("hereabouts teach study")
+    )
+    assert before[-1] != "study" and "Learned study (2 lessons)" in said
+    assert after[0] == after[-1] == "study" and "elsewhere" in after
+
+
 @pytest.mark.parametrize(
     ("name", "least"), [("egolife_house", 0.65), ("albert_b", 0.63), ("tour_loco", 0.8)]
 )
