@@ -25,13 +25,13 @@ def picture(
     answers_later: Mapping[str, Sequence[Segment]],
 ) -> Figure:
     figure = Figure((11, 7.4))
-    above, below = figure.add_gridspec(2, 1, height_ratios=(5, 6), hspace=0.52)
+    halves = figure.add_gridspec(2, 1, height_ratios=(5, 6), hspace=0.52)
     answers = [(event.t, event.place) for event in events if isinstance(event, PlaceEvent)]
     announced = [event for event in events if isinstance(event, NextObjectEvent)]
     rows = {"MQTT": segments_of(answers, WALK.duration_s)}
-    _walk(figure, above, "A walk through the home", renderer, WALK, rows, announced)
+    _walk(figure, halves[0], "A walk through the home", renderer, WALK, rows, announced)
     title = "Later: the study has been redecorated"
-    axes = _walk(figure, below, title, later, LATER, answers_later)
+    axes = _walk(figure, halves[1], title, later, LATER, answers_later)
     last = len(answers_later)
     axes.annotate(
         f"“I am in the {TAUGHT}”",

@@ -23,7 +23,7 @@ from hereabouts.device.teaching.teacher import Teacher
 from hereabouts.export.evaluate.scores import Stretch, Walk, score, stretches
 from hereabouts.export.labels import segments_of
 from hereabouts.models.bundle import Bundle
-from hereabouts.models.events import PlaceEvent
+from hereabouts.models.events import ELSEWHERE, PlaceEvent
 from hereabouts.models.places.home import with_places
 from hereabouts.models.recogniser import Recogniser
 
@@ -69,36 +69,43 @@ def tapped(bundle: Bundle, mistake: Stretch, folder: Path) -> tuple[Bundle, Walk
     return (teacher.recogniser.bundle, walk) if heard[-1].succeeded else None
 
 
-def right_in(walk: Walk, start_s: float, end_s: float) -> float:
+def right_in(walk: Walk, label: str, start_s: float, end_s: float) -> float:
     """Return the share of some labelled time that was answered rightly."""
     times = np.arange(start_s, end_s, 0.1)
     said = [next(a.place for a in walk.answers[::-1] if a.start_s <= t) for t in times]
-    meant = next(s.label for s in [*stretches([walk])][::-1] if s.start_s <= start_s + 1e-6)
-    return float(np.mean([place == meant for place in said]))
+    return float(np.mean([place == label for place in said]))
 
 
-def taps(each: PlaceSet, bundle: Bundle, walks: list[Walk], folder: Path) -> Iterator[list[float]]:
-    """Yield the rest of the mistake, it on a second visit, and the gain on the other walks."""
+def taps(
+    each: PlaceSet, bundle: Bundle, walks: list[Walk], folder: Path
+) -> Iterator[tuple[str, list[float]]]:
+    """Yield what was said, how much of the mistake that mends then and later, and other gains."""
     wrong = [s for s in stretches(walks) if s.answer not in (s.label, None)]
     lasting = [s for s in wrong if s.samples / 10 >= _NOTICED_AFTER_S + _STAYS_S]
     for at, mistake in enumerate(sorted(lasting, key=lambda s: -s.samples)[:_MOST_TAPS]):
+        kind = "None of them" if mistake.label == ELSEWHERE else "A place"
         if not (result := tapped(bundle, mistake, folder / f"tap-{at}")):
-            yield [0.0, 0.0, 0.0]
+            yield kind, [0.0, 0.0, np.nan]
             continue
         again, path = each.walks(result[0]), mistake.walk.path
         start_s, end_s = mistake.start_s, mistake.start_s + mistake.samples / 10
         before, after = ([walk for walk in w if walk.path != path] for w in (walks, again))
-        yield [
-            right_in(result[1], start_s + _NOTICED_AFTER_S, end_s),
-            right_in(next(walk for walk in again if walk.path == path), start_s, end_s),
-            score(after).accuracy - score(before).accuracy if before else np.nan,
-        ]
+        yield (
+            kind,
+            [
+                right_in(result[1], mistake.label, start_s + _NOTICED_AFTER_S, end_s),
+                right_in(
+                    next(walk for walk in again if walk.path == path), mistake.label, start_s, end_s
+                ),
+                score(after).accuracy - score(before).accuracy if before else np.nan,
+            ],
+        )
 
 
 def main() -> None:
     print_row(["Set", "`enroll`", "`enroll`, other seed", "Device", "Warnings"], header=True)
     rows: list[list[float]] = []
-    mended: list[list[float]] = []
+    mended: list[tuple[str, list[float]]] = []
     for each in place_sets():
         clips = [
             replace(clip, stretches_s=((0, min(clip.duration_s, LOOK_AROUND_S)),))
@@ -113,13 +120,12 @@ def main() -> None:
         warned = sum(not said.text.endswith(").") for said in heard)
         print_row([each.folder.name, *(f"{v:.3f}" for v in rows[-1]), f"{warned} of {len(heard)}"])
     print_row(["Mean", *(f"{value:.3f}" for value in np.mean(rows, 0)), ""])
-    if mended:
-        rest, again, others = np.array(mended).T
-        print(
-            f"\n{len(mended)} taps. Right for the rest of the mistake: {rest.mean():.0%}; "
-            f"when the walk is played again: {again.mean():.0%}. On the other walks: "
-            f"{100 * np.nanmean(others):+.1f} points, at worst {100 * np.nanmin(others):+.1f}."
-        )
+    print()
+    print_row(["Tap", "Taps", "Rest of it", "Played again", "Other walks", "At worst"], header=True)
+    for kind in sorted({kind for kind, _ in mended}):
+        rest, again, others = np.array([row for said, row in mended if said == kind]).T
+        points = (f"{100 * each(others):+.1f}" for each in (np.nanmean, np.nanmin))
+        print_row([kind, str(len(rest)), f"{rest.mean():.0%}", f"{again.mean():.0%}", *points])
 
 
 if __name__ == "__main__":

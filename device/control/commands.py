@@ -84,16 +84,16 @@ class Commands:
 
     def _refusal(self, command: Command, now_s: float) -> str | None:
         if command.origin == "network" and not self._teach_over_network:
-            return "Nothing changed: `teach_over_network` is off. Use a shell on the device."
+            return "Nothing changed. `teach_over_network` is off. Use a shell on the device."
         if command.retained:
-            return "An old command that the broker had retained was ignored. Send it unretained."
+            return "Nothing changed. The broker had retained an old command. Send it unretained."
         arrivals_s = self._arrivals_s[command.origin]
         for count, within_s in FLOODS:
             if sum(at_s > command.received_s - within_s for at_s in arrivals_s) > count:
                 return _FLOOD
         if now_s - command.received_s + command.waited_s > STALE_AFTER_S:
-            return "Nothing changed: the command waited too long to be acted on. Send it again."
+            return "Nothing changed. The command waited too long to be acted on. Send it again."
         return None
 
 
-_FLOOD = "Nothing changed: too many commands came at once. Wait a minute, and send one."
+_FLOOD = "Nothing changed. Too many commands came at once. Wait a minute, and send one."

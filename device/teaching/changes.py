@@ -133,7 +133,7 @@ class Changes:
 
 def _find(name: str, known: dict[str, str]) -> tuple[str, str]:
     if (place_id := id_named(name, known)) is None:
-        raise HereaboutsError(f"Nothing has been learned as {name}.")
+        raise HereaboutsError(f"There is no place named {name}.")
     return place_id, known[place_id]
 
 

@@ -27,7 +27,7 @@ _MOST_LISTED = 4
 
 
 def refused(why: str) -> str:
-    return why if why.startswith("Nothing") else f"Nothing changed. {why}"
+    return why if why.startswith("Nothing changed") else f"Nothing changed. {why}"
 
 
 def blind(reason: str) -> str:

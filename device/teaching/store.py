@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from hereabouts.device.control.wearers import named_wearer
-from hereabouts.device.outputs import replacing, sync_folder, unwritable
+from hereabouts.device.outputs import replacing, sync_folder
 from hereabouts.device.settings import Settings
 from hereabouts.device.teaching.lessons import Lessons
 from hereabouts.models.errors import HereaboutsError
@@ -108,7 +108,7 @@ class Store:
                 finally:
                     self._sweep()
         except OSError as error:
-            raise unwritable(self.folder, error.strerror or "it is in use") from error
+            raise _unsaved(self.folder, error) from error
         with suppress(OSError):  # some network drives refuse
             sync_folder(self.folder.parent)
 
@@ -132,8 +132,16 @@ class Store:
 
 
 def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    except HereaboutsError as error:
+        raise _unsaved(path.parent, error.__cause__) from error
+
+
+def _unsaved(folder: Path, cause: BaseException | None) -> HereaboutsError:
+    why = getattr(cause, "strerror", None) or "it is read-only, or in use"
+    return HereaboutsError(f"{folder} cannot be written ({why}). Check the device's free space.")
 
 
 def _digest(content: bytes) -> str:

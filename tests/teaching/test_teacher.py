@@ -127,7 +127,7 @@ def test_bad_names_are_refused_without_being_repeated(settings, enrolled, rooms)
     for name in [*bad, "x" + " " * 10**6 + "y"]:
         for words in [("teach", name), ("forget", name), ("rename", "study", name)]:
             assert wearer.is_refused(*words).startswith("Nothing changed. That name")
-    assert "as attic" in wearer.is_refused("forget", "attic")
+    assert "named attic" in wearer.is_refused("forget", "attic")
     assert "already" in wearer.is_refused("rename", "study", "Living_Room")
     assert "keeps its name" in wearer.is_refused("rename", "study", "elsewhere")
     assert "Go to the place" in wearer.is_refused("rename", "", "den")
@@ -185,4 +185,4 @@ def test_the_queue_refuses_what_is_retained_stale_forbidden_or_one_of_a_flood(
     off, shell = refusals((1, {}), (1, {"origin": "shell"}), network=False)
     assert "teach_over_network" in off and shell is None
     *flood, shell = refusals(*[(1, {})] * 1000, (1, {"origin": "shell"}))
-    assert 0 < len(flood) < 50 and all("too many" in each for each in flood) and shell is None
+    assert 0 < len(flood) < 50 and all("Too many" in each for each in flood) and shell is None
