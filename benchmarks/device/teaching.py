@@ -90,16 +90,10 @@ def taps(
         again, path = each.walks(result[0]), mistake.walk.path
         start_s, end_s = mistake.start_s, mistake.start_s + mistake.samples / 10
         before, after = ([walk for walk in w if walk.path != path] for w in (walks, again))
-        yield (
-            kind,
-            [
-                right_in(result[1], mistake.label, start_s + _NOTICED_AFTER_S, end_s),
-                right_in(
-                    next(walk for walk in again if walk.path == path), mistake.label, start_s, end_s
-                ),
-                score(after).accuracy - score(before).accuracy if before else np.nan,
-            ],
-        )
+        replayed = next(walk for walk in again if walk.path == path)
+        rest = right_in(result[1], mistake.label, start_s + _NOTICED_AFTER_S, end_s)
+        others = score(after).accuracy - score(before).accuracy if before else np.nan
+        yield kind, [rest, right_in(replayed, mistake.label, start_s, end_s), others]
 
 
 def main() -> None:

@@ -20,6 +20,9 @@ class Footage:
         self._holding = False
         self.due_s = -math.inf  # when the next frame is wanted
 
+    def __len__(self) -> int:
+        return len(self._frames)
+
     def add(self, t: float, keep: Callable[[], Kept]) -> None:
         if t >= self.due_s:
             self._frames.append((t, keep()))

@@ -3,10 +3,10 @@
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from statistics import mode
 
 from hereabouts.device.control.commands import Command, Said
 from hereabouts.device.sources.frame import Frame
@@ -94,7 +94,7 @@ class Teacher:
             self._footage.add(t, lambda: self.recogniser.tutor.kept(frame.image))
         self._footage.age(t)
 
-        if self._look and t >= self._look.until_s:
+        if self._look and t >= self._look.until_s and self._footage:
             events += self._learn(t, self._look)
         elif self._work and self._work[1].done():
             events += self._finish(t, *self._work)
@@ -163,11 +163,10 @@ class Teacher:
             raise HereaboutsError(sentences.UNWORN)
 
     def _learn(self, t: float, look: _Look) -> list[Event]:
-        frames, tutor = self._footage.take(), self.recogniser.tutor
-        seen = tutor.sift(frames) if frames else None
-        if not seen or len(seen.blind_reasons) >= len(seen.frames):
-            reasons = Counter(seen.blind_reasons if seen else ())
-            self._give_up(sentences.blind(max(reasons, key=reasons.__getitem__, default="")))
+        tutor = self.recogniser.tutor
+        seen = tutor.sift(self._footage.take())
+        if len(seen.blind_reasons) >= len(seen.frames):
+            self._give_up(sentences.blind(mode(seen.blind_reasons)))
             return []
         changes = Changes(self._store, tutor, self._private_places)
         self._look, self._stayed = None, True

@@ -197,8 +197,9 @@ def test_a_power_cut_at_any_step_leaves_the_state_before_or_after(
         after = changes.teach("hall", SEEN).bundle
     found = [Changes(Store(card), tutor).resume() for card in cards]
     assert {[(before, None), (after, None)].index(each) for each in found} == {0, 1}
-    Changes(Store(cards[0]), tutor).undo()
-    assert [*cards[1].glob(".*")] and not [*cards[0].glob(".*")]
+    littered = next(card for card in cards if any(card.glob(".*")))
+    Changes(Store(littered), tutor).undo()
+    assert not any(littered.glob(".*"))
 
 
 @pytest.mark.parametrize("room_for", [0, 1])
