@@ -93,7 +93,8 @@ triggers:
     value_template: &held >
       {% set lately, room = now() - timedelta(**unseen_for), namespace(held=false) %}
       {% for sensor in expand(here) %}
-        {% set parts = device_entities(device_id(sensor.entity_id) or '') %}
+        {% set parts = device_entities(device_id(sensor.entity_id) or '')
+             | select('match', 'sensor[.]') | list %}
         {% set last = parts | select('is_state_attr', 'role', 'last_place') | map('states') | list %}
         {% set seen = parts | select('is_state_attr', 'role', 'last_seen') | map('states') | list %}
         {% if last and seen %}
@@ -112,7 +113,8 @@ triggers:
     value_template: >
       {% set lately, room = now() - timedelta(**unseen_for), namespace(held=false) %}
       {% for sensor in expand(here) %}
-        {% set parts = device_entities(device_id(sensor.entity_id) or '') %}
+        {% set parts = device_entities(device_id(sensor.entity_id) or '')
+             | select('match', 'sensor[.]') | list %}
         {% set last = parts | select('is_state_attr', 'role', 'last_place') | map('states') | list %}
         {% set seen = parts | select('is_state_attr', 'role', 'last_seen') | map('states') | list %}
         {% if last and seen %}
@@ -148,12 +150,11 @@ variables:
   sensors: !input sensors
   away_for: !input away_for
   sun_below: !input sun_below
-  # False if the trigger is only Home Assistant losing or regaining what it knew.
+  # False if the room seems to empty only because Home Assistant has regained what it knew.
   news: >
     {% set before, after = trigger.from_state | default(none), trigger.to_state | default(none) %}
-    {{ trigger.id != 'started' and (not before or (
-         after is not none and 'unavailable' not in (before.state, after.state)
-         and (before.domain != 'sensor' or 'role' in before.attributes))) }}
+    {{ trigger.id != 'started' and (not before or (after is not none
+         and before.state not in ('unavailable', 'unknown', after.state))) }}
   # A new name or a passing mistake can empty the room for a moment. Coming back is no arrival.
   flicker: >
     {{ this.attributes.current > 0
@@ -196,7 +197,9 @@ conditions:
           - "{{ not kept_dark }}"
           - and: !input only_if
           - or:
-              - "{{ trigger.id == 'arrived' and news and not flicker }}"
+              - >
+                {{ trigger.id == 'arrived' and not flicker
+                   and trigger.to_state is not none and trigger.to_state.state != 'unavailable' }}
               - "{{ trigger.id == 'dusk' and expand(here) | selectattr('state', 'eq', 'on') | list != [] }}"
               - and:
                   - condition: trigger
