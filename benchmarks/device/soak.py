@@ -20,6 +20,7 @@ from typing import get_args
 from threadpoolctl import threadpool_limits
 
 from benchmarks.device.day import Activity, Day, house_bundle
+from hereabouts.cli.commands._device import give_memory_back
 from hereabouts.device.control.pause import Pause
 from hereabouts.device.loop import Parts, steps
 from hereabouts.device.settings import Settings
@@ -53,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=int, default=24, help="at least 4")
     hours = parser.parse_args().hours
+    give_memory_back()  # as `run` does
     readings = []
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
         day, bundle, pause = FastDay(), house_bundle(folder), Pause(folder)
