@@ -31,12 +31,13 @@ class _Look:
     command: Command
     name: str
     until_s: float
+    around: bool = False  # of a new place, and so too long for other commands to wait for
 
 
 class Teacher:
     """Serves one recogniser. Call `turn` on every turn of the loop, after the recogniser's look.
 
-    It is idle, or is gathering frames, or is `working` on a thread.
+    It is idle, or is gathering frames, or is working on a thread.
     """
 
     def __init__(
@@ -57,8 +58,9 @@ class Teacher:
         self._saw_s, self._paused = -math.inf, False
 
     @property
-    def working(self) -> bool:
-        return self._work is not None
+    def ready(self) -> bool:
+        """Tell whether it can take a command. If not, it soon will."""
+        return self._look.around if self._look else not self._work
 
     @property
     def busy(self) -> bool:
@@ -70,7 +72,7 @@ class Teacher:
         return self._footage.due_s if self._look else math.inf
 
     def obey(self, t: float, command: Command, refusal: str | None = None) -> None:
-        """Start on a command, or refuse it. It must not be `working`."""
+        """Start on a command, or refuse it. It must be `ready`."""
         try:
             if refusal:
                 raise HereaboutsError(refusal)
@@ -148,7 +150,8 @@ class Teacher:
             raise HereaboutsError(f"There are {MAX_PLACES} places, the limit. Forget one first.")
         else:
             self._footage.take()
-            self._look = _Look(command, name, self._footage.hold(t) + footage.LOOK_AROUND_S)
+            until_s = self._footage.hold(t) + footage.LOOK_AROUND_S
+            self._look = _Look(command, name, until_s, around=True)
             self._say(command, sentences.look_around(name))
 
     def _check_sight(self, t: float) -> None:

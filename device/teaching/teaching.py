@@ -57,7 +57,7 @@ class Teaching:
                 command.tell(said)
             return []
         events = teacher.turn(t, frame, paused)
-        while not (teacher.working or self._bundles.loading) and (due := self._commands.take(1)):
+        while teacher.ready and not self._bundles.loading and (due := self._commands.take(1)):
             teacher.obey(t, *due[0])
         return events
 

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import pytest
@@ -89,7 +90,7 @@ def test_from_no_bundle_to_a_saved_one_in_a_shell(settings, rooms, tmp_path):
     assert "No device is running" in command("undo").stderr
 
 
-def test_answers_keep_coming_in_a_lesson_and_a_new_bundle_waits_for_it(
+def test_answers_keep_coming_in_a_lesson_and_a_new_bundle_or_a_second_tap_waits(
     settings, rooms, empty, enrolled, tmp_path, monkeypatch
 ):
     begun, finish, learn = threading.Event(), threading.Event(), Tutor.learn
@@ -113,5 +114,10 @@ def test_answers_keep_coming_in_a_lesson_and_a_new_bundle_waits_for_it(
         finish.set()
         shell.join()
         until(device, lambda status: status.manifest.places == (*enrolled.manifest.places, "hall"))
+        room.images = cycle(rooms["elsewhere"])
+        until(device, lambda status: status.sight == "ok" and status.place)
+        with ThreadPoolExecutor(2) as phone:
+            taps = phone.map(list, [Shell(None, None).change("teach", "hall") for _ in range(2)])
+        assert sorted(said[-1][:15] for said in taps) == ["Learned hall (2", "Learned hall (3"]
         kept = files(Store.of(settings).folder)
-    assert 0 < sum(map(len, kept.values())) < 200_000  # less than one frame
+    assert 0 < max(map(len, kept.values())) < rooms["study"][0].nbytes

@@ -49,9 +49,9 @@ def test_a_tap_mends_the_answer_at_once_and_touches_no_other_place(
 ):
     wearer = Wearer(settings, enrolled).face(rooms["elsewhere"][:1], 4)
     wearer.start("teach", "STUDY")
-    while not wearer.teacher.working:
+    while wearer.recogniser.place != "study" and wearer.teacher.busy:
         wearer.stay(0.25)
-    assert wearer.recogniser.place == "study"
+    assert wearer.teacher.busy
     assert wearer.finish().text.startswith("Learned study (2 lessons)")
     assert wearer.does("teach", "study").startswith("Learned study (3 lessons)")
     after = memories_of(wearer.recogniser.bundle)
