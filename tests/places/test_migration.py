@@ -12,12 +12,14 @@ from pathlib import Path
 
 import pytest
 
+from hereabouts.device.settings import Settings
 from hereabouts.export.evaluate.scores import confusion
 from hereabouts.export.evaluate.walks import play_walks
 from hereabouts.models.bundle import Bundle, read_bundle
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.recogniser import Recogniser
 from tests.places.conftest import command
+from tests.teaching.wearer import Wearer
 
 FORMAT_1 = "6624469"
 RUNTIMES = ["onnx", "tflite"] if find_spec("ai_edge_litert") else ["onnx"]
@@ -61,6 +63,13 @@ def test_a_released_bundle_finds_its_places_and_objects(released, demo, runtime)
     assert finds_its_rooms(read_bundle(path), demo)
     lines = command("run", path, "--source", demo / "walks/walk.mp4").stdout.splitlines()
     assert [e["object"] for e in map(json.loads, lines) if "object" in e] == ["kettle", "radio"]
+
+
+def test_a_released_bundle_can_be_taught(released, rooms, tmp_path):
+    settings, bundle = Settings(state_dir=tmp_path), read_bundle(released / "onnx.zip")
+    Wearer(settings, bundle).face(rooms["elsewhere"]).does("teach", "hall")
+    restarted = Wearer(settings, bundle).face(rooms["elsewhere"], 4)
+    assert (restarted.notice, restarted.recogniser.place) == (None, "hall")
 
 
 def test_a_released_home_exports_without_its_clips_and_stays_as_it_was(released, demo, tmp_path):
