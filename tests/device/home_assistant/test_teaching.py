@@ -59,6 +59,8 @@ def test_from_no_places_to_a_light_that_follows(hass, networked, heard):
         told("No places yet")
         hass.await_state(PLACE, "elsewhere")
         add("kitchen")
+        hass.await_state(KITCHEN, "on")
+        hass.do("turn_on", "light.lamp")  # as it would be, for a lesson
         hass.await_state("light.lamp", "on")
         for lessons in (2, 3):
             page.get_by_text("I am in kitchen").tap()
