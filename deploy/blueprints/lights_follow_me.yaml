@@ -153,7 +153,7 @@ variables:
   # False if the room seems to empty only because Home Assistant has regained what it knew.
   news: >
     {% set before, after = trigger.from_state | default(none), trigger.to_state | default(none) %}
-    {{ trigger.id != 'started' and (not before or (after is not none
+    {{ trigger.id != 'started' and (not (before or after) or (none not in (before, after)
          and before.state not in ('unavailable', 'unknown', after.state))) }}
   # A new name or a passing mistake can empty the room for a moment. Coming back is no arrival.
   flicker: >

@@ -46,6 +46,11 @@ class Evening(House):
         self._checked = 0
         for sensor in (MOTION, DOOR):
             self.sense(sensor, "off")
+        for wearer in self.wearers:
+            for room in ROOMS:
+                place = wearer.status.place
+                state = "unknown" if not place else "on" if place == room else "off"
+                self.await_state(f"binary_sensor.{wearer.settings.name}_{room}", state)
 
     def sense(self, sensor, state):
         self.hass.ask("put", sensor, state, {"device_class": sensor.rpartition("_")[2]})
@@ -80,7 +85,6 @@ def test_an_evening(hass, clock, networked, broker, heard):
     with Evening(hass, anna, ben) as evening:
         to = evening.to
         evening.begin()
-        evening.await_state("sensor.ben_sight", "ok")
 
         # At noon nothing comes on, but in the cellar, whose door is then left open.
         to("12:06")
@@ -162,7 +166,6 @@ def test_an_evening(hass, clock, networked, broker, heard):
         anna.switch_on()
         evening.begin()
         evening.await_state(LAST_PLACE, "lounge")
-        evening.await_state("binary_sensor.ben_study", "on")
         assert -5 <= datetime.fromisoformat(hass.state(LAST_SEEN)).timestamp() - at("17:15") < 60
         to("17:20")
         evening.restart(broker)
@@ -227,7 +230,6 @@ def test_other_ways_to_set_it_up(hass, clock, networked, heard):
     with Evening(hass, anna) as evening:
         to = evening.to
         evening.begin(automations)
-        evening.await_state("sensor.anna_sight", "ok")
         evening.await_state("light.lounge", "off")
         hass.ask("arrange", "light.lounge", None, "lounge")
         hass.ask("arrange", lounge, "On the sofa", "lounge")

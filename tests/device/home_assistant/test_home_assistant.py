@@ -110,6 +110,7 @@ def hold(house, minutes, place, **fields):
 def test_each_control_sends_its_command_and_springs_back(hass, house, anna, heard):
     anna.sees("desk", manifest=rig.manifest((AWKWARD, "desk")))
     hass.start()
+    house.await_state("button.anna_teach_4", "unknown")
     house.await_state("text.anna_name_of_desk", "desk")
     for entity, action, data, topic, payload, rest in [
         ("text.anna_add_a_place", "set_value", {"value": "b'x'"}, "teach", "b'x'", ""),
