@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import pytest
 from hypothesis import given
-from hypothesis import settings as budget
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -182,7 +181,6 @@ def hours(stays, private=()):
     return Counter(dict(totals))
 
 
-@budget(derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.sampled_from([*MANIFEST.places, "elsewhere", None]), st.floats(0, 40)))
 )
