@@ -23,7 +23,9 @@ from hereabouts.models.places.filter import Filter
 from hereabouts.models.places.prior import Prior
 
 _WITHOUT = {
-    "cell matches": ("match", "likeness"),
+    "cell matches": ("match", "likeness", "kinship", "order"),
+    "the kinship": ("kinship",),
+    "the order of matches": ("order",),
     "the logistic heads": ("head",),
     "the rivals": ("rival",),
     "the variation ratio": ("variation",),
@@ -72,7 +74,7 @@ def refitted(fitter: Fitter) -> dict[str, Prior]:
 
 def thesis(way: str, footage: Footage, prior: Prior, walk: str) -> Floats:
     """One classifier over the home's places, on the product's summaries, and a way to reject."""
-    embed = partial(prior.embedding, cell_weights=footage.cell_weights)
+    embed = partial(prior.embedding, cell_weights=footage.layout.weights)
     summaries = [embed(own[0][:]).summary for own in footage.clips.values()]
     weight, bias = fit_logistic(summaries, alternatives.CONFIDENCE)
     looks = footage.walks[walk]

@@ -63,7 +63,7 @@ class PlaceSet:
 
     def _learn(self, clip: Clip, seed: int) -> Memory:
         views = self.analyser.learner.views(self.analyser.frames(clip)[0], seed)
-        return learned(self.prior, views, self.analyser.view.weights)
+        return learned(self.prior, views, self.analyser.layout)
 
 
 _NETWORKS: dict[Size, dict[str, bytes]] = {}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -10,7 +11,7 @@ from benchmarks.data import DATA
 from benchmarks.places.homes import sets_by_home
 from benchmarks.prior.footage import Footage, footage_of
 from benchmarks.prior.statistics import Sample, fit_background, fit_embedding
-from benchmarks.prior.trials import SHARES, movement_cues, trials_of
+from benchmarks.prior.trials import BORROWED_SHARES, SHARES, movement_cues, offset_trials, trials_of
 from benchmarks.prior.weights import Run, fit_weights
 from hereabouts.models.arrays import Floats, sigmoid
 from hereabouts.models.places.prior import Prior
@@ -32,27 +33,40 @@ class Fitter:
         self.movement = {
             name: [
                 {
-                    walk: movement_cues(prior, looks, f.cell_weights)
-                    for walk, looks in f.walks.items()
+                    walk: movement_cues(prior, looks, f.layout.weights)
+                    for walk, looks in f.all_walks.items()
                 }
                 for f in homes[name]
             ]
             for name, prior in self.statistics.items()
         }
         self.trials = {
-            name: [list(trials_of(each, self.statistics[name])) for each in homes[name]]
-            for name in self._samples
+            name: [[*trials_of(each, prior), *offset_trials(each, prior)] for each in homes[name]]
+            for name, prior in self.statistics.items()
+            if name in self._samples
         }
 
     @classmethod
     def of_real_data(cls) -> "Fitter":
         folders = sets_by_home() | {"seated": sorted(DATA.glob("reaches/*/"))}
-        return cls({name: [*map(footage_of, own)] for name, own in folders.items()})
+        homes = {name: [*map(footage_of, own)] for name, own in folders.items()}
+        # A street or a friend's house is elsewhere, whichever room it is least unlike. The tours
+        # share one lens, so each can be shown the next one's walk.
+        tours, visited = [name for name in homes if name.startswith("tour_")], {}
+        for name, other in zip(tours, [*tours[1:], tours[0]], strict=True):
+            visited[name] = {other: homes[other][0].walks["turning"]}
+        return cls(
+            {
+                name: [replace(each, strange=visited.get(name, {})) for each in sets]
+                for name, sets in homes.items()
+            }
+        )
 
     def prior(self, left_out: Collection[str] = ()) -> Prior:
         used = [name for name in self.homes if name not in left_out]
         movement = self._movement_weights(used)
-        runs = [run for name in used if name in self.trials for run in self._runs(name, movement)]
+        by_home = (self._runs(name, movement, left_out) for name in used if name in self.trials)
+        runs = [run for own in by_home for run in own]
         evidence, dynamics = fit_weights(runs)
         known = self._statistics(left_out)
         return Prior(known.embedding, known.background, evidence, movement, dynamics)
@@ -76,17 +90,19 @@ class Fitter:
         model.fit(np.vstack(rows), np.concatenate(labels), 30 * np.concatenate(weights))
         return np.append(model.coef_[0], model.intercept_)
 
-    def _runs(self, name: str, movement: Floats) -> list[Run]:
+    def _runs(self, name: str, movement: Floats, left_out: Collection[str]) -> list[Run]:
         runs, share = [], (_WORN_WEIGHT if name == _WORN else 1) / len(self.homes[name])
         sets = zip(self.homes[name], self.trials[name], self.movement[name], strict=True)
         for footage, trials, cues in sets:
             scored: Counter[str] = Counter()
             for trial in trials:
                 scored[trial.kind] += int((trial.truth >= 0).sum())
-            for trial in trials:
-                elapsed_s = footage.walks[trial.walk].elapsed_s
+            may_borrow = footage.strange.keys().isdisjoint(left_out)
+            shares = SHARES | BORROWED_SHARES if may_borrow else SHARES
+            for trial in (trial for trial in trials if trial.kind in shares):
+                elapsed_s = footage.all_walks[trial.walk].elapsed_s
                 moving = sigmoid(cues[trial.walk] @ movement)
-                weight = share * SHARES[trial.kind] / scored[trial.kind]
+                weight = share * shares[trial.kind] / scored[trial.kind]
                 runs.append(
                     Run(trial.cues, len(trial.places), elapsed_s, moving, trial.truth, weight)
                 )

@@ -2,7 +2,7 @@
 
 import csv
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +16,15 @@ from hereabouts.export.labels import Segment, read_labels
 from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Features
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.vision.motion import Motion, MotionMeter
 from hereabouts.models.vision.quality import QualityChecker
+from hereabouts.models.vision.schedule import USUAL_EVERY_S
 from hereabouts.models.vision.view import shrunk
 
 _TOUR_STOPS_S = {"facing": 6, "turning": 8}
 _MOVING = Path(__file__).with_name("egolife_moving.csv")  # model-labelled
 _SHORTEST_LESSON_S = 3
-_EVERY_S = 0.37  # which at 5 or 10 fps comes to the schedule's commonest gap
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,15 @@ class Looks:
 
 @dataclass(frozen=True)
 class Footage:
-    cell_weights: Floats
+    layout: Layout
     clips: dict[str, list[Features]]  # by place, the learner's views of each lesson
     walks: dict[str, Looks]
     taught: dict[str, dict[str, list[Features]]]  # the same of each walk's places
+    strange: dict[str, Looks] = field(default_factory=dict)  # walks through other homes, by home
+
+    @property
+    def all_walks(self) -> dict[str, Looks]:
+        return self.walks | self.strange
 
 
 def footage_of(folder: Path) -> Footage:
@@ -65,7 +71,7 @@ def _analysed(folder: Path) -> Footage:
         analyser = analyser_for(lens)
         seated = looks_at(recording, lens, analyser)
         seated.moving[1:] = 0
-        return Footage(analyser.view.weights, {}, {"clip": seated}, {})
+        return Footage(analyser.layout, {}, {"clip": seated}, {})
     analyser = analyser_for(lens := lens_of(folder))
 
     def views(clips: list[Clip]) -> dict[str, list[Features]]:
@@ -78,15 +84,16 @@ def _analysed(folder: Path) -> Footage:
         if path.stem != "turning":
             own = [clip for clip in stretches if clip.recording.path == path]
             taught[path.stem] = views([c for c in own if c.duration_s >= _SHORTEST_LESSON_S])
-    return Footage(analyser.view.weights, views(find_clips(folder / "enroll")), walks, taught)
+    return Footage(analyser.layout, views(find_clips(folder / "enroll")), walks, taught)
 
 
 def looks_at(recording: Recording, lens: Lens, analyser: Analyser) -> Looks:
     meter, quality = MotionMeter(lens), QualityChecker(analyser.view)
     frames = [(f.t, shrunk(f.image, analyser.view.size)) for f in recording.frames()]
-    times, smalls = [-np.inf], []
+    times, smalls = [-1.0], []
     for t, small in frames:
-        if t - times[-1] >= _EVERY_S and not quality.check_alone(small).blind_reason:
+        due = t // USUAL_EVERY_S > times[-1] // USUAL_EVERY_S
+        if due and not quality.check_alone(small).blind_reason:
             times.append(t)
             smalls.append(small)
     table = recording.path.with_suffix(".csv")

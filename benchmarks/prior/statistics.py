@@ -10,7 +10,7 @@ from benchmarks.prior.footage import Footage
 from hereabouts.models.arrays import Floats, unit_length
 from hereabouts.models.places.embedding import Embedding, in_context, pooled
 from hereabouts.models.places.features import GROUPS
-from hereabouts.models.places.memory import cluster_centres
+from hereabouts.models.places.memory import clusters
 
 DESCRIPTOR_LENGTH, SUMMARY_LENGTH, CENTRES = 192, 256, 768
 # For each group of columns: its length before the learned metric, and its whitening's shrinkage.
@@ -35,7 +35,7 @@ class Sample:
 
     @classmethod
     def of(cls, sets: Sequence[Footage]) -> "Sample":
-        clips = [(own[0][:], each.cell_weights) for each in sets for own in each.clips.values()]
+        clips = [(own[0][:], each.layout.weights) for each in sets for own in each.clips.values()]
         rng, columns = np.random.default_rng(0), sum(GROUPS.values())
         places = [in_context(views, weights) for views, weights in clips]
         cells = rng.permutation(np.vstack([p.reshape(-1, columns) for p in places]))[:2400]
@@ -72,7 +72,7 @@ def fit_embedding(homes: Sequence[Sample]) -> Embedding:
 def fit_background(homes: Sequence[Sample], embedding: Embedding) -> Floats:
     """Return centres that each average the nearest cells of several homes, so none is one's own."""
     by_home = [embedding.cells(home.cells) for home in homes]
-    centres = cluster_centres(np.vstack([cells[::2] for cells in by_home]), CENTRES)
+    centres, _ = clusters(np.vstack([cells[::2] for cells in by_home]), CENTRES)
     nearest = [np.argpartition(-centres @ cells.T, _CELLS_PER_HOME, axis=1) for cells in by_home]
     means = unit_length(
         np.array([c[n[:, :_CELLS_PER_HOME]].sum(1) for c, n in zip(by_home, nearest, strict=True)])

@@ -11,6 +11,7 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.bundle import Bundle, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.network import Network
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.scorer import Scorer
 from hereabouts.models.vision.view import WorkingView, working_size
 
@@ -35,7 +36,7 @@ def check_bundle(bundle: Bundle, enrolment: Bundle) -> float:
                     f"On {written.backend.name}, its int8 network disagrees with the float one "
                     f"at {name}. Enrol again, or export in the other format."
                 )
-    scorer = Scorer.from_bundle(bundle, WorkingView(bundle.manifest.lens).weights)
+    scorer = Scorer.from_bundle(bundle, Layout.of(WorkingView(bundle.manifest.lens)))
     wanted_odds, odds = (_odds(scorer, enrolment, form) for form in ("float", "int8"))
     chosen = wanted_odds[np.arange(len(odds)), odds.argmax(1)]
     agreement = float(np.mean(chosen > wanted_odds.max(1) - _TIE_NATS))

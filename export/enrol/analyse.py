@@ -14,6 +14,7 @@ from hereabouts.models.bundle import pack_arrays, unpack_arrays
 from hereabouts.models.errors import HereaboutsError
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Features
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.learner import FRAMES_PER_S, Learner, learned
 from hereabouts.models.places.memory import Memory, pack_memories, unpack_memories
 from hereabouts.models.places.prior import Prior
@@ -21,7 +22,7 @@ from hereabouts.models.vision.backbone import Backbone
 from hereabouts.models.vision.quality import QualityChecker
 from hereabouts.models.vision.view import WorkingView
 
-RECIPE = 6  # raise it whenever the analysis of a clip would come out differently
+RECIPE = 7  # raise it whenever the analysis of a clip would come out differently
 _MOST_FRAMES = 150  # from one clip, spread over all of it
 _CHECK_FRAMES = 8
 
@@ -48,13 +49,14 @@ class Analysis:
 class Analyser:
     def __init__(self, lens: Lens, backbone: Graph) -> None:
         self._lens, self.view = lens, WorkingView(lens)
+        self.layout = Layout.of(self.view)
         self._quality = QualityChecker(self.view)
         self.learner = Learner(Backbone(self.view, int8_network(backbone)))
         self._exact = Learner(Backbone(self.view, float_network(backbone)))
 
     def analyse(self, clip: Clip, prior: Prior, seed: int) -> Analysis:
         frames, fault = self.frames(clip)
-        memory = learned(prior, self.learner.views(frames, seed), self.view.weights)
+        memory = learned(prior, self.learner.views(frames, seed), self.layout)
         checked = [small for small, _ in frames[:: len(frames) // _CHECK_FRAMES + 1]]
         return Analysis(
             memory, self.learner.features(checked), self._exact.features(checked), fault

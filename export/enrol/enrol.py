@@ -35,6 +35,7 @@ from hereabouts.models.bundle import Bundle, Manifest, pack_arrays
 from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.alike import alike_pairs
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.memory import MEMORIES, Memory, pack_memories
 from hereabouts.models.places.prior import PRIOR, Prior, shipped_prior
 from hereabouts.models.places.scorer import Scorer
@@ -98,7 +99,7 @@ def enrol(
         by_place[clips[index].place].append(analyses[index])
     memories = [Memory.joined(prior, [each.memory for each in own]) for own in by_place.values()]
 
-    scorer = Scorer(prior, memories, len(places), view.weights)
+    scorer = Scorer(prior, memories, len(places), Layout.of(view))
     alike = alike_pairs(scorer, [joined([each.int8 for each in own]) for own in by_place.values()])
     parts = {
         "backbone.graph": pack_graph(network),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from hereabouts.models.arrays import Floats
-from hereabouts.models.places.evidence import mean_gain
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.scorer import Scorer
 
@@ -33,5 +32,5 @@ def _shares(scorer: Scorer, frames: Features, memory: int, memories: int) -> Flo
     gains = np.zeros(memories)
     for index in range(0, len(frames), len(frames) // _FRAMES + 1):
         scores = scorer(frames[index], favoured=memory)
-        gains[scores.candidates] += mean_gain(scores.matches.gains, scorer.cell_weights)
+        gains[scores.candidates] += scores.matches.gain
     return gains / (gains[memory] + 1e-9)

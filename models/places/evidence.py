@@ -12,7 +12,7 @@ from hereabouts.models.arrays import Bools, Floats, Ints
 
 MOST_CANDIDATES = 8
 CASES = 3  # with its own weights each: a place has no rival, one, or more
-_COMPARED = ("match", "head", "likeness")
+_COMPARED = ("match", "head", "likeness", "kinship", "order")
 CUES = (
     *_COMPARED,
     *(f"rivals' {name}" for name in _COMPARED),
@@ -25,10 +25,12 @@ _VARIATION_WINDOW_S = 2.05  # three frames at 1 fps
 
 @dataclass(frozen=True)
 class Matches:
-    """Of each candidate, through its lesson that matches best."""
+    """Of each candidate, through its lesson that matches best. Each is (candidates,)."""
 
-    gains: Floats  # (candidates, cells)
-    likeness: Floats  # (candidates,), as are the rest: the mean cosine of those matches
+    gain: Floats  # by how much its cells match the frame's better than any home's do
+    likeness: Floats  # the mean cosine of those matches
+    kinship: Floats  # and that to all its cells, which a like floor or light raises as well
+    order: Floats  # whether things that match lie above and below each other as they did
     heads: Floats
     lessons: Ints  # how many it has had
     is_elsewhere: Bools
@@ -48,21 +50,18 @@ class Votes:
         return 1 - max(Counter(vote for _, vote in self._votes).values()) / len(self._votes)
 
 
-def mean_gain(cell_gains: Floats, cell_weights: Floats) -> Floats:
-    """A hand, a phone or a passer-by matches nothing, and takes nothing from the room around it."""
-    return np.maximum(cell_gains, 0) @ cell_weights
-
-
-def cues(matches: Matches, cell_weights: Floats, variation: Floats | float = 0.0) -> Floats:
+def cues(matches: Matches, variation: Floats | float = 0.0) -> Floats:
     """Return (candidates, CUES)."""
-    match = np.log(mean_gain(matches.gains, cell_weights) + _FLOOR)
+    match = np.log(matches.gain + _FLOOR)
     count = match.shape[-1]
     # Rooms of one home share floors, doors and light. A place's rivals show what that is worth.
     ranks = (-match).argsort(-1).argsort(-1)
     among_rivals = ranks[..., None, :] - (ranks[..., None, :] > ranks[..., None])
     among_rivals += _RIVALS * np.eye(count, dtype=int)  # no place is its own rival
     mean_of_rivals = (among_rivals < _RIVALS) / np.float32(min(max(count - 1, 1), _RIVALS))
-    own = np.stack([match, matches.heads, matches.likeness], axis=-1)
+    own = np.stack(
+        [match, matches.heads, matches.likeness, matches.kinship, matches.order], axis=-1
+    )
     others = (
         ((among_rivals == 0) @ match[..., None])[..., 0],
         np.log(matches.lessons),

@@ -9,7 +9,7 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.places import hmm
 
 MOVING_ABOVE = 0.85
-NAME_ABOVE, KEEP_ABOVE = 0.6, 0.3  # belief in a place
+NAME_ABOVE, KEEP_ABOVE = 0.6, 0.4  # belief in a place
 PLAIN_ABOVE, SURE_ABOVE = 0.8, 0.9
 SETTLE_S = 5.0  # after a movement, looking around may still correct an answer that is not sure
 # For Viterbi: this far into a stay, each frame speaks for the live answer, and this much.

@@ -5,9 +5,11 @@ from itertools import chain, cycle, islice
 
 import numpy as np
 
-from hereabouts.models.arrays import Floats, Image
+from hereabouts.models.arrays import Image
 from hereabouts.models.places.augment import Augmenter
+from hereabouts.models.places.embedding import Descriptors
 from hereabouts.models.places.features import Extractor, Features
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.memory import Memory
 from hereabouts.models.places.prior import Prior
 from hereabouts.models.vision.backbone import Backbone
@@ -40,13 +42,13 @@ class Learner:
         return Features.stacked(self._extract(self._backbone(small)) for small in smalls)
 
 
-def learned(prior: Prior, lessons: Iterable[Features], cell_weights: Floats) -> Memory:
+def learned(prior: Prior, lessons: Iterable[Features], layout: Layout) -> Memory:
     """Return the memory of some `views`, which `Memory.joined` adds to a place's earlier one."""
-    return Memory.joined(prior, [_lesson(prior, views, cell_weights) for views in lessons])
+    return Memory.joined(prior, [_lesson(prior, views, layout) for views in lessons])
 
 
-def _lesson(prior: Prior, views: Features, cell_weights: Floats) -> Memory:
+def _lesson(prior: Prior, views: Features, layout: Layout) -> Memory:
     """A few views at a time, which halves the memory that a device needs."""
-    seen = (prior.embedding(views[at : at + 16], cell_weights) for at in range(0, len(views), 16))
+    seen = (prior.embedding(views[at : at + 16], layout.weights) for at in range(0, len(views), 16))
     cells, summaries = map(np.concatenate, zip(*((e.cells, e.summary) for e in seen), strict=True))
-    return Memory.of_lesson(prior, cells, summaries)
+    return Memory.of_lesson(prior, Descriptors(cells, summaries), layout.elevations_rad)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hereabouts.models.arrays import Floats, Ints, unit_length
 from hereabouts.models.bundle import pack_arrays, unpack_arrays
-from hereabouts.models.places.embedding import from_bytes, to_bytes
+from hereabouts.models.places.embedding import Descriptors, from_bytes, to_bytes
 from hereabouts.models.places.head import fit_head
 from hereabouts.models.places.prior import Prior
 
@@ -24,23 +24,34 @@ _ROUNDS = 3
 class Memory:
     cells: Ints  # (lessons, CELLS_PER_LESSON, D), bytes of unit vectors: the things seen there
     commonness: Floats  # (lessons, CELLS_PER_LESSON): each one's best cosine in any home
-    heads: Ints  # (lessons, S) bytes. Their mean is the place's head.
+    elevations_rad: Floats  # (lessons, CELLS_PER_LESSON): how high in the frame each was seen
+    means: Ints  # (lessons, D) bytes: of all the cells that were seen
+    heads: Ints  # (lessons, S) bytes
 
     def __len__(self) -> int:
         return len(self.heads)
 
     def __getitem__(self, lessons: Ints | slice) -> "Memory":
-        return Memory(self.cells[lessons], self.commonness[lessons], self.heads[lessons])
+        return Memory(*(field[lessons] for field in vars(self).values()))
 
     @classmethod
-    def of_lesson(cls, prior: Prior, cells: Floats, summaries: Floats) -> "Memory":
-        kept = to_bytes(cluster_centres(cells.reshape(-1, cells.shape[-1]), CELLS_PER_LESSON))
-        commonness = prior.commonness(from_bytes(kept))
-        return cls(kept[None], commonness[None], fit_head(summaries)[None])
+    def of_lesson(cls, prior: Prior, seen: Descriptors, elevations_rad: Floats) -> "Memory":
+        """Take the descriptors of many views, and the elevations of their cells."""
+        cells = seen.cells.reshape(-1, seen.cells.shape[-1])
+        centres, joined = clusters(cells, CELLS_PER_LESSON)
+        each_rad = np.broadcast_to(elevations_rad, seen.cells.shape[:-1]).ravel()
+        sizes = np.bincount(joined, minlength=CELLS_PER_LESSON)
+        mean_rad = np.bincount(joined, each_rad, CELLS_PER_LESSON) / np.maximum(sizes, 1)
+        empty = sizes == 0  # as when a lesson has few views, or all are the same
+        mean_rad[empty] = each_rad[(cells @ centres[empty].T).argmax(0)]
+        kept = to_bytes(centres)
+        commonness, mean = prior.commonness(from_bytes(kept)), to_bytes(cells.mean(0))
+        fields = kept, commonness, mean_rad.astype(np.float32), mean, fit_head(seen.summary)
+        return cls(*(field[None] for field in fields))
 
     @classmethod
     def stacked(cls, memories: Sequence["Memory"]) -> "Memory":
-        fields = zip(*((each.cells, each.commonness, each.heads) for each in memories), strict=True)
+        fields = zip(*(vars(each).values() for each in memories), strict=True)
         return cls(*map(np.concatenate, fields))
 
     @classmethod
@@ -57,13 +68,14 @@ class Memory:
                     heads = from_bytes(np.concatenate([lesson.heads for lesson in lessons]))
                     likeness = np.where(np.tri(len(heads), dtype=bool), -2, heads @ heads.T)
                     first, second = divmod(int(likeness.argmax()), len(heads))
-                    cells = from_bytes(np.vstack([lessons[first].cells, lessons.pop(second).cells]))
-                    lessons[first] = cls.of_lesson(prior, cells, heads[[first, second]])
+                    pair = cls.stacked([lessons[first], lessons.pop(second)])
+                    seen = Descriptors(from_bytes(pair.cells), from_bytes(pair.heads))
+                    lessons[first] = cls.of_lesson(prior, seen, pair.elevations_rad)
         return cls.stacked(lessons)
 
 
-def cluster_centres(vectors: Floats, count: int) -> Floats:
-    """Return `count` centres of unit vectors, by spherical k-means."""
+def clusters(vectors: Floats, count: int) -> tuple[Floats, Ints]:
+    """Return `count` centres of unit vectors, by spherical k-means, and each vector's cluster."""
     centres = vectors[np.resize(np.random.default_rng(0).permutation(len(vectors)), count)]
     for _ in range(_ROUNDS):
         blocks = np.array_split(vectors, len(vectors) // 2048 + 1)  # to bound the products' size
@@ -71,7 +83,7 @@ def cluster_centres(vectors: Floats, count: int) -> Floats:
         order = nearest.argsort(kind="stable")
         used, starts = np.unique(nearest[order], return_index=True)
         centres[used] = unit_length(np.add.reduceat(vectors[order], starts))
-    return centres
+    return centres, nearest
 
 
 def pack_memories(memories: Sequence[Memory]) -> bytes:
@@ -83,13 +95,16 @@ def unpack_memories(part: bytes) -> list[Memory]:
     shapes: dict[str, tuple[int | str, ...]] = {
         "cells": ("lessons", CELLS_PER_LESSON, "descriptor"),
         "commonness": ("lessons", CELLS_PER_LESSON),
+        "elevations_rad": ("lessons", CELLS_PER_LESSON),
+        "means": ("lessons", "descriptor"),
         "heads": ("lessons", "summary"),
         "counts": ("places",),
     }
-    cells, commonness, heads, counts = map(unpack_arrays(part, shapes).__getitem__, shapes)
-    if not (cells.dtype == heads.dtype == np.int8 and counts.sum() == len(heads)):
+    arrays = unpack_arrays(part, shapes)
+    cells, commonness, elevations_rad, means, heads, counts = map(arrays.__getitem__, shapes)
+    if not (cells.dtype == means.dtype == heads.dtype == np.int8 and counts.sum() == len(heads)):
         raise ValueError("the memories do not add up")
     if not ((counts > 0) & (counts <= MOST_LESSONS)).all():
         raise ValueError(f"a place must have 1 to {MOST_LESSONS} lessons")
-    every = Memory(cells, commonness.astype(np.float32), heads)
+    every = Memory(cells, commonness.astype("f4"), elevations_rad.astype("f4"), means, heads)
     return [every[end - count : end] for count, end in zip(counts, counts.cumsum(), strict=True)]

@@ -15,6 +15,7 @@ from msgspec import structs
 from hereabouts.models.arrays import Floats, unit_length
 from hereabouts.models.bundle import FORMAT_VERSION, Bundle, unpack_arrays
 from hereabouts.models.network import Network
+from hereabouts.models.places.embedding import Descriptors
 from hereabouts.models.places.features import COLUMNS
 from hereabouts.models.places.memory import MEMORIES, Memory, pack_memories
 from hereabouts.models.places.prior import PRIOR, Prior, shipped_prior
@@ -51,7 +52,7 @@ def with_prior(bundle: Bundle, head: Network, prior: Prior) -> Bundle:
     prior, cells = _narrowed(prior, old, prototypes)
     summaries = prior.embedding.summary(_pooled_features(directions, old))
     memories = [
-        Memory.of_lesson(prior, own, summary[None])
+        Memory.of_lesson(prior, Descriptors(own, summary[None]), np.zeros(1))  # no elevations
         for own, summary in zip(np.split(cells, len(summaries)), summaries, strict=True)
     ]
     parts = {name: part for name, part in bundle.parts.items() if not name.startswith("places.")}

@@ -6,46 +6,66 @@ from collections import deque
 import numpy as np
 
 from hereabouts.models.arrays import Floats
+from hereabouts.models.places.embedding import Descriptors
 from hereabouts.models.vision.motion import Motion
 
-CUES = ("parallax", "outflow", "novelty", "break", "constant")
+CUES = ("parallax", "outflow", "change", "parallax in a new scene", "break", "constant")
 _SMOOTHING_S = 3.0  # a lean or a lost frame is over sooner than a walk
-_RECENT_LOOKS = 6
+_RECENT_LOOKS, _RECENT_SCENES = 6, 75  # about 3 s and 30 s
+_STRANGE_ABOVE = 0.5  # one less the cells' mean cosine to their best recent matches
 _NOISE_RAD, _LOST_RAD = 0.002, 0.1
 _PARALLAX_OVER_S = 0.4
-_LOOKING_ROUND_RAD_S = math.radians(10)
+_LOOKING_ROUND_RAD_S = math.radians(5)
 
 
 class MovementCues:
     """Measures the cues that a logistic model, fitted across recordings, weighs."""
 
     def __init__(self) -> None:
-        self._recent: deque[Floats] = deque(maxlen=_RECENT_LOOKS)
-        self._smooth, self._broken, self._last_s = np.zeros(3), 0.0, -math.inf
+        self._cells: deque[Floats] = deque(maxlen=_RECENT_LOOKS)
+        self._scenes: deque[Floats] = deque(maxlen=_RECENT_SCENES)
+        self._smooth, self._broken, self._last_s = np.zeros(4), False, -math.inf
 
-    def update(self, t: float, cells: Floats, motion: Motion) -> Floats:
-        """Take a frame's cell descriptors, and the head's motion since the last frame."""
+    def update(self, t: float, seen: Descriptors, motion: Motion) -> Floats:
+        """Take a frame's descriptors, and the head's motion since the last frame."""
         elapsed_s, self._last_s = t - self._last_s, t
-        # Someone seated looks back at what they have just seen; a walker meets new things.
-        known = (cells @ np.concatenate(self._recent or [cells]).T).max(1)
-        novelty = 1 - float(known.mean())
-        self._recent.append(cells)
-        parallax_rad, outflow = _LOST_RAD * motion.jumped, 0.0
-        if len(motion.residuals):
-            # Hands and screens fill part of the view, so the calmest quarter of it is what counts.
-            misses_rad = np.linalg.norm(motion.residuals, axis=1)
-            pace = _PARALLAX_OVER_S / min(max(motion.elapsed_s, 0.1), _PARALLAX_OVER_S)
-            parallax_rad = pace * np.sort(misses_rad)[len(misses_rad) // 4]
-            # Going forward, everything flows outward. Swaying and errors have no direction.
-            outflow = -float(np.sign(motion.residuals[:, 2]) @ (misses_rad > _NOISE_RAD))
-            outflow /= len(misses_rad)
-        now = np.array([math.log1p(parallax_rad / _NOISE_RAD), outflow, novelty])
+        earlier = self._cells or [seen.cells]
+        # A quick turn of the head changes the view, and also upsets the flow as walking does.
+        change = _novelty(seen.cells, earlier[-1])
+        # Someone seated looks back at what they have seen; a walker meets new things.
+        new_scene = _novelty(seen.summary[None], np.array(self._scenes or [seen.summary]))
+        calmest, usual, outflow = _flow(motion)
+        now = np.array([calmest, outflow, change, usual * new_scene])
         self._smooth = now + (self._smooth - now) * math.exp(-elapsed_s / _SMOOTHING_S)
         # Where nothing could be followed and nothing is known, the frames between were not seen.
-        # That is a move only if new things keep coming: a phone or a plate then stays where it is.
-        broken = self._broken * min(_turning_rad_s(motion) / _LOOKING_ROUND_RAD_S, 1)
-        self._broken = (motion.after_from_before is None) * 3 * novelty**4
+        # That is a move only if the head goes on turning: over a phone or a plate, it rests.
+        broken = self._broken and _turning_rad_s(motion) > _LOOKING_ROUND_RAD_S
+        if motion.elapsed_s:  # nothing is measured in a frame that is much like the last
+            lost = motion.after_from_before is None
+            self._broken = lost and _novelty(seen.cells, np.concatenate(earlier)) > _STRANGE_ABOVE
+        self._cells.append(seen.cells)
+        self._scenes.append(seen.summary)
         return np.array([*self._smooth, broken, 1])
+
+
+def _novelty(vectors: Floats, known: Floats) -> float:
+    return 1 - float((vectors @ known.T).max(1).mean())
+
+
+def _flow(motion: Motion) -> tuple[float, float, float]:
+    """Return the log parallax of the calmest quarter of the view, its median, and the outflow.
+
+    Hands and screens fill only part of the view. Going forward, everything flows outward, whereas
+    swaying and errors have no direction.
+    """
+    if not len(motion.residuals):
+        lost = math.log1p(_LOST_RAD * motion.jumped / _NOISE_RAD)
+        return lost, lost, 0.0
+    misses_rad, count = np.linalg.norm(motion.residuals, axis=1), len(motion.residuals)
+    pace = _PARALLAX_OVER_S / min(max(motion.elapsed_s, 0.1), _PARALLAX_OVER_S)
+    calmest, usual = np.log1p(pace * np.sort(misses_rad)[[count // 4, count // 2]] / _NOISE_RAD)
+    outflow = -float(np.sign(motion.residuals[:, 2]) @ (misses_rad > _NOISE_RAD)) / count
+    return calmest, usual, outflow
 
 
 def _turning_rad_s(motion: Motion) -> float:

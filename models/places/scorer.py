@@ -8,10 +8,11 @@ import numpy as np
 from hereabouts.models.arrays import Floats, Ints
 from hereabouts.models.bundle import Bundle
 from hereabouts.models.places import evidence
-from hereabouts.models.places.embedding import BYTE_STEP, Descriptors
+from hereabouts.models.places.embedding import BYTE_STEP, Descriptors, from_bytes
 from hereabouts.models.places.evidence import MOST_CANDIDATES, Matches
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.head import head_scores
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.memory import MEMORIES, Memory, unpack_memories
 from hereabouts.models.places.prior import PRIOR, Prior
 
@@ -38,24 +39,24 @@ class Scorer:
     """
 
     def __init__(
-        self, prior: Prior, memories: Sequence[Memory], places: int, cell_weights: Floats
+        self, prior: Prior, memories: Sequence[Memory], places: int, layout: Layout
     ) -> None:
         if len(memories) - places not in (0, 1):
             raise ValueError("the memories are not those of the places")
-        self.prior, self.cell_weights, self._places = prior, cell_weights, places
+        self.prior, self._layout, self._places = prior, layout, places
         self._lessons = Memory.stacked(memories)
         self._counts = np.array([len(memory) for memory in memories])
         self._starts = self._counts.cumsum() - self._counts
         self._owners = np.repeat(np.arange(len(memories)), self._counts)
 
     @classmethod
-    def from_bundle(cls, bundle: Bundle, cell_weights: Floats) -> "Scorer":
+    def from_bundle(cls, bundle: Bundle, layout: Layout) -> "Scorer":
         prior, memories = Prior.unpack(bundle.part(PRIOR)), unpack_memories(bundle.part(MEMORIES))
-        return cls(prior, memories, len(bundle.manifest.places), cell_weights)
+        return cls(prior, memories, len(bundle.manifest.places), layout)
 
     def __call__(self, features: Features, favoured: int | None = None) -> Scores:
         """`favoured` is a candidate whatever its head says."""
-        return self.score(self.prior.embedding(features, self.cell_weights), favoured)
+        return self.score(self.prior.embedding(features, self._layout.weights), favoured)
 
     def score(self, seen: Descriptors, favoured: int | None = None) -> Scores:
         heads = head_scores(self._lessons.heads, seen.summary)
@@ -66,26 +67,31 @@ class Scorer:
         theirs = np.flatnonzero((self._owners == candidates[:, None]).any(0))
         ranks = heads[theirs] + 2 * (heads[theirs] == loudest[self._owners[theirs]])
         matched = theirs[np.argsort(-ranks, kind="stable")[:_MOST_LESSONS_MATCHED]]
-        cosines, gains = self._match(matched, seen.cells)
-        own = self._owners[matched] == candidates[:, None]
-        best = np.where(own, evidence.mean_gain(gains, self.cell_weights), -1).argmax(1)
-        counts = self._counts[candidates]
-        place_heads = np.add.reduceat(heads, self._starts)[candidates] / counts
-        elsewhere = candidates >= self._places
+        cosines, gains, nearest = self._match(matched, seen.cells)
+        # A hand, a phone or a passer-by matches nothing, and takes nothing from the room around it.
+        gain = np.maximum(gains, 0) @ self._layout.eye_level
+        best = np.where(self._owners[matched] == candidates[:, None], gain, -1).argmax(1)
+        lessons, weights = matched[best], self._layout.weights
         matches = Matches(
-            gains[best], cosines[best] @ self.cell_weights, place_heads, counts, elsewhere
+            gain=gain[best],
+            likeness=cosines[best] @ weights,
+            kinship=from_bytes(self._lessons.means[lessons]) @ (weights @ seen.cells),
+            order=self._layout.order(self._lessons.elevations_rad[lessons[:, None], nearest[best]]),
+            heads=heads[lessons],
+            lessons=self._counts[candidates],
+            is_elsewhere=candidates >= self._places,
         )
         return Scores(seen, candidates, matches)
 
     def odds(self, scores: Scores, variation: float = 0.0) -> Floats:
         """Return the log-odds of the places, and then of `elsewhere`, against an unknown place."""
-        cues = evidence.cues(scores.matches, self.cell_weights, variation)
+        cues = evidence.cues(scores.matches, variation)
         odds = np.full(len(self._counts), _NO_CANDIDATE)
         odds[scores.candidates] = evidence.log_odds(cues, self.prior.evidence_weights)
         return evidence.by_state(odds, self._places)
 
-    def _match(self, lessons: Ints, cells: Floats) -> tuple[Floats, Floats]:
-        """Return, as (lessons, cells), each cell's best cosine and its gain over any home's.
+    def _match(self, lessons: Ints, cells: Floats) -> tuple[Floats, Floats, Ints]:
+        """Return each cell's best cosine, its gain, and its match, all as (lessons, cells).
 
         Every room has walls, so only a likeness that other homes cannot offer says anything.
         """
@@ -94,4 +100,4 @@ class Scorer:
         nearest = products.argmax(2)
         cosines = np.take_along_axis(products, nearest[..., None], 2)[..., 0] * BYTE_STEP
         common = self._lessons.commonness[lessons, nearest] + self.prior.commonness(cells)[:, None]
-        return cosines.T, (cosines - common / 2).T
+        return cosines.T, (cosines - common / 2).T, nearest.T

@@ -15,6 +15,7 @@ from hereabouts.models.places.features import Extractor, Features
 from hereabouts.models.places.filter import KEEP_ABOVE, Filter
 from hereabouts.models.places.hmm import Observation
 from hereabouts.models.places.home import memories_of
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.learner import learned
 from hereabouts.models.places.migration import migrated
 from hereabouts.models.places.movement import MovementCues
@@ -43,7 +44,7 @@ class PlaceEstimate:
 
 class PlaceStage:
     def __init__(self, bundle: Bundle, backbone: Backbone) -> None:
-        self.extract, self._cell_weights = Extractor(backbone.view), backbone.view.weights
+        self.extract, self._layout = Extractor(backbone.view), Layout.of(backbone.view)
         width, height = backbone.view.size
         blank = backbone(np.zeros((height, width, 3), np.uint8))
         self._seen = self.extract(blank)  # the last fresh features
@@ -71,7 +72,7 @@ class PlaceStage:
         odds = self.scorer.odds(self._scores, self._votes.variation(t, self._scores.vote))
         if self._tie_breaker:
             odds = self._tie_breaker.weigh(t, features.frame, odds, features.fresh)
-        cues = self._movement.update(t, self._scores.seen.cells, motion)
+        cues = self._movement.update(t, self._scores.seen, motion)
         moving = float(sigmoid(cues @ self.scorer.prior.movement_weights))
         evidence = self.filter.update(t, odds, moving)
         if self._told in self.states:
@@ -133,9 +134,9 @@ class PlaceStage:
         places, prior = bundle.manifest.places, Prior.unpack(bundle.part(PRIOR))
         # In a home that knows nothing yet, whatever is seen will do as a memory of `elsewhere`.
         memories = [*memories_of(bundle).values()] or [
-            learned(prior, [Features.stacked([self._seen])], self._cell_weights)
+            learned(prior, [Features.stacked([self._seen])], self._layout)
         ]
-        scorer = Scorer(prior, memories, len(places), self._cell_weights)
+        scorer = Scorer(prior, memories, len(places), self._layout)
         scores = scorer(self._seen)
         if not np.isfinite(scorer.odds(scores)).all():
             raise ValueError("the scores overflow")

@@ -13,6 +13,7 @@ from hereabouts.models.events import ELSEWHERE
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.alike import most_alike
 from hereabouts.models.places.features import Features
+from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.learner import Learner, learned
 from hereabouts.models.places.memory import Memory
 from hereabouts.models.places.prior import Prior
@@ -39,7 +40,7 @@ class Tutor:
 
     def __init__(self, bundle: Bundle, backbone: Backbone, prior: Prior) -> None:
         self.bundle, self.prior, self._backbone = bundle, prior, backbone
-        self._view = backbone.view
+        self._view, self._layout = backbone.view, Layout.of(backbone.view)
 
     def kept(self, frame: Image) -> Kept:
         return self._learner.kept(frame)
@@ -66,13 +67,13 @@ class Tutor:
         own = self._learner.features(frame[0] for frame in frames)
         views = list(self._learner.views(frames, 0))
         frames.clear()
-        return learned(self.prior, views, self._view.weights), own
+        return learned(self.prior, views, self._layout), own
 
     def most_alike(self, own: Features, place: str, memories: Mapping[str, Memory]) -> str | None:
         """Return the other memory, if any, that is very like frames which `place` has learned."""
         names = sorted(memories, key=ELSEWHERE.__eq__)
         places = len(names) - (ELSEWHERE in names)
-        scorer = Scorer(self.prior, [memories[name] for name in names], places, self._view.weights)
+        scorer = Scorer(self.prior, [memories[name] for name in names], places, self._layout)
         other = most_alike(scorer, own, names.index(place), len(names))
         return None if other is None else names[other]
 
