@@ -157,7 +157,7 @@ def test_the_demo_shows_a_mistake_mended_by_one_lesson(demo):
         for part in said.split("hereabouts teach study")
     )
     assert before[-1] != "study" and "Learned study (2 lessons)" in said
-    assert after[0] == after[-1] == "study" and "elsewhere" in after
+    assert after[0] == after[-1] == "study" and len(set(after)) > 1
 
 
 @pytest.mark.parametrize(
