@@ -97,7 +97,7 @@ def taps(
 
 
 def main() -> None:
-    print_row(["Set", "`enroll`", "`enroll`, other seed", "Device", "Warnings"], header=True)
+    print_row(["Set", "`enroll`", "`enroll`, other seed", "Device", "Advice"], header=True)
     rows: list[list[float]] = []
     mended: list[tuple[str, list[float]]] = []
     for each in place_sets():
