@@ -11,7 +11,7 @@ import sys
 import time
 import zlib
 from contextlib import closing
-from itertools import count
+from itertools import count, groupby
 
 import cv2
 import numpy as np
@@ -270,10 +270,20 @@ def test_another_python_gives_the_same_answers(demo, walk, tmp_path, runtime):
         return [event for event in map(json.loads, lines) if event["type"] == "place"]
 
     here, there = answers([sys.executable]), answers(shlex.split(other))
-    assert len(here) > 2 and [e["place"] for e in there] == [e["place"] for e in here]
     print(f"\n{runtime}: changes at {[e['t'] for e in there]} s, here {[e['t'] for e in here]} s")
-    # Int8 kernels round differently, which can tip a close call in a doorway.
-    assert [e["t"] for e in there] == pytest.approx([e["t"] for e in here], abs=1)
+
+    def rooms(events):
+        named = (e["place"] for e in events if e["place"] not in (None, "elsewhere"))
+        return [place for place, _ in groupby(named)]
+
+    def answer_at(events, t):
+        return [None, *(e["place"] for e in events if e["t"] <= t)][-1]
+
+    assert len(rooms(here)) > 2 and rooms(there) == rooms(here)
+    # Int8 kernels round differently, which can tip a close call for as long as a room is in view
+    # through its doorway.
+    moments = np.arange(0, open_recording(walk).duration_s, 0.1)
+    assert np.mean([answer_at(here, t) == answer_at(there, t) for t in moments]) > 0.8
 
 
 def test_a_huge_photo_is_refused_from_its_header(demo, tmp_path):
