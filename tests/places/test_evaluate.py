@@ -172,3 +172,15 @@ def test_real_sets_stay_above_the_better_peer(data, tmp_path, name, least):
         command("evaluate", tmp_path / "home.zip", folder / "walks", "--json").stdout
     )
     assert figures["accuracy"] > least
+
+
+@pytest.mark.optin
+def test_a_walk_through_another_home_is_elsewhere(data, tmp_path):
+    own, other = data / "places/tour_loco", data / "places/tour_florida"
+    command("enroll", own / "enroll", "-o", tmp_path / "home", "--fov", fov_of(own))
+    command("export", tmp_path / "home", "-o", tmp_path / "home.zip")
+    (walks := tmp_path / "walks").mkdir()
+    shutil.copy(other / "walks/facing.mp4", walks)
+    (walks / "facing.csv").write_text("start,end,place\n0,60,elsewhere\n")
+    figures = json.loads(command("evaluate", tmp_path / "home.zip", walks, "--json").stdout)
+    assert figures["accuracy"] > 0.9
