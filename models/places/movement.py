@@ -24,28 +24,41 @@ class MovementCues:
     def __init__(self) -> None:
         self._cells: deque[Floats] = deque(maxlen=_RECENT_LOOKS)
         self._scenes: deque[Floats] = deque(maxlen=_RECENT_SCENES)
-        self._smooth, self._broken, self._last_s = np.zeros(4), False, -math.inf
+        self._smooth, self._last_s = np.zeros(4), -math.inf
+        self._before_break: Floats | None = None  # the recent cells, when all was lost from view
 
     def update(self, t: float, seen: Descriptors, motion: Motion) -> Floats:
         """Take a frame's descriptors, and the head's motion since the last frame."""
         elapsed_s, self._last_s = t - self._last_s, t
-        earlier = self._cells or [seen.cells]
         # A quick turn of the head changes the view, and also upsets the flow as walking does.
-        change = _novelty(seen.cells, earlier[-1])
+        change = _novelty(seen.cells, self._cells[-1]) if self._cells else 0.0
         # Someone seated looks back at what they have seen; a walker meets new things.
         new_scene = _novelty(seen.summary[None], np.array(self._scenes or [seen.summary]))
         calmest, usual, outflow = _flow(motion)
         now = np.array([calmest, outflow, change, usual * new_scene])
         self._smooth = now + (self._smooth - now) * math.exp(-elapsed_s / _SMOOTHING_S)
-        # Where nothing could be followed and nothing is known, the frames between were not seen.
-        # That is a move only if the head goes on turning: over a phone or a plate, it rests.
-        broken = self._broken and _turning_rad_s(motion) > _LOOKING_ROUND_RAD_S
-        if motion.elapsed_s:  # nothing is measured in a frame that is much like the last
-            lost = motion.after_from_before is None
-            self._broken = lost and _novelty(seen.cells, np.concatenate(earlier)) > _STRANGE_ABOVE
+        broken = self._broken(seen.cells, motion)
         self._cells.append(seen.cells)
         self._scenes.append(seen.summary)
         return np.array([*self._smooth, broken, 1])
+
+    def _broken(self, cells: Floats, motion: Motion) -> bool:
+        """Tell whether the wearer has moved between frames, unseen.
+
+        Nothing could be followed, and the head then goes on turning among strange things. A hand
+        soon passes, and over a phone or a plate the head rests.
+        """
+        if not motion.elapsed_s:  # nothing is measured in a frame that is much like the last
+            return False
+        before, self._before_break = self._before_break, None
+        if motion.after_from_before is None:
+            recent = np.concatenate(self._cells or [cells])
+            if _novelty(cells, recent) > _STRANGE_ABOVE:
+                self._before_break = recent
+            return False
+        turned_rad = math.acos(np.clip((motion.after_from_before.trace() - 1) / 2, -1, 1))
+        looking_round = turned_rad > _LOOKING_ROUND_RAD_S * max(motion.elapsed_s, 0.1)
+        return before is not None and looking_round and _novelty(cells, before) > _STRANGE_ABOVE
 
 
 def _novelty(vectors: Floats, known: Floats) -> float:
@@ -66,10 +79,3 @@ def _flow(motion: Motion) -> tuple[float, float, float]:
     calmest, usual = np.log1p(pace * np.sort(misses_rad)[[count // 4, count // 2]] / _NOISE_RAD)
     outflow = -float(np.sign(motion.residuals[:, 2]) @ (misses_rad > _NOISE_RAD)) / count
     return calmest, usual, outflow
-
-
-def _turning_rad_s(motion: Motion) -> float:
-    if motion.after_from_before is None:
-        return math.inf if motion.jumped else 0.0
-    cosine = (float(motion.after_from_before.trace()) - 1) / 2
-    return math.acos(max(min(cosine, 1), -1)) / max(motion.elapsed_s, 0.1)

@@ -39,6 +39,10 @@ def test_something_that_fills_the_view_at_once_and_stays_is_no_move():
     assert not moves([(view(1), LOST), *[(view(1), turning(2))] * 10, (view(1), turning(30))])
 
 
+def test_a_hand_that_passes_over_the_lens_is_no_move():
+    assert not moves([(view(1), LOST), (view(0), turning(30)), (view(0), turning(30))])
+
+
 def test_a_turn_too_quick_to_follow_towards_known_things_is_no_move():
     there = [(view(1), turning(60)), (view(1), turning(0))]
     assert not moves([*there, (view(0), LOST), (view(0), turning(30))])
