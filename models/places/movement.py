@@ -52,11 +52,10 @@ class MovementCues:
             return False
         before, self._before_break = self._before_break, None
         if motion.after_from_before is None:
-            recent = np.concatenate(self._cells or [cells])
-            if _novelty(cells, recent) > _STRANGE_ABOVE:
-                self._before_break = recent
-            return False
-        turned_rad = math.acos(np.clip((motion.after_from_before.trace() - 1) / 2, -1, 1))
+            recent, turned_rad = np.concatenate(self._cells or [cells]), _LOST_RAD * motion.jumped
+            self._before_break = recent if _novelty(cells, recent) > _STRANGE_ABOVE else None
+        else:
+            turned_rad = math.acos(np.clip((motion.after_from_before.trace() - 1) / 2, -1, 1))
         looking_round = turned_rad > _LOOKING_ROUND_RAD_S * max(motion.elapsed_s, 0.1)
         return before is not None and looking_round and _novelty(cells, before) > _STRANGE_ABOVE
 

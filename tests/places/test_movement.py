@@ -35,6 +35,12 @@ def test_looking_round_after_unseen_frames_is_a_move_however_the_first_looks_fal
     assert moves([(view(1), LOST), *[(view(1), NO_MOTION)] * unchanged, (view(1), turning(15))])
 
 
+def test_losing_track_twice_is_a_move_unless_the_picture_rested_in_between():
+    assert moves([(view(1), LOST), (view(1), LOST)])
+    rested = [(view(1), LOST), *[(view(1), NO_MOTION)] * 4]
+    assert not moves([*rested, (view(2), Motion(5 * GAP_S, None, jumped=True))])
+
+
 def test_something_that_fills_the_view_at_once_and_stays_is_no_move():
     assert not moves([(view(1), LOST), *[(view(1), turning(2))] * 10, (view(1), turning(30))])
 
