@@ -16,6 +16,7 @@ from hereabouts.models.places.home import Place, memories_of, with_places
 from hereabouts.models.places.layout import Layout
 from hereabouts.models.places.learner import FRAMES_PER_S, Learner, learned
 from hereabouts.models.places.memory import pack_memories
+from hereabouts.models.threads import one_blas_thread
 from tests.teaching.wearer import Wearer
 
 
@@ -39,7 +40,8 @@ def test_a_look_around_is_ten_seconds_for_the_laptops_learner(settings, empty, r
     assert [said.text.split()[0] for said in wearer.heard] == ["Look", "Learning", "Learned"]
     assert abs(len(frames) - 10 * FRAMES_PER_S) <= 2
     views = Learner(recogniser.backbone).views(frames, 0)
-    laptops = learned(recogniser.tutor.prior, views, Layout.of(recogniser.backbone.view))
+    with one_blas_thread():  # as the device has, since threads change the last bit of a sum
+        laptops = learned(recogniser.tutor.prior, views, Layout.of(recogniser.backbone.view))
     assert pack_memories([*memories_of(recogniser.bundle).values()]) == pack_memories([laptops])
     wearer.stay(5)
     assert recogniser.place == "Tea room"
