@@ -3,8 +3,10 @@
 import csv
 import pickle
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.data import CACHE
@@ -14,6 +16,7 @@ from hereabouts.export.clips import Clip, find_clips
 from hereabouts.export.enrol.analyse import RECIPE, Analyser
 from hereabouts.export.labels import Segment, read_labels
 from hereabouts.models.arrays import Floats, Ints
+from hereabouts.models.features.warp import Warp
 from hereabouts.models.lens import Lens
 from hereabouts.models.places.features import Features
 from hereabouts.models.places.layout import Layout
@@ -25,6 +28,7 @@ from hereabouts.models.vision.view import shrunk
 _TOUR_STOPS_S = {"facing": 6, "turning": 8}
 _MOVING = Path(__file__).with_name("egolife_moving.csv")  # model-labelled
 _SHORTEST_LESSON_S = 3
+_TILT_DEG = 15
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,12 @@ class Footage:
     clips: dict[str, list[Features]]  # by place, the learner's views of each lesson
     walks: dict[str, Looks]
     taught: dict[str, dict[str, list[Features]]]  # the same of each walk's places
+    tilted: dict[str, Looks] = field(default_factory=dict)  # its walks, pitched up and down
     strange: dict[str, Looks] = field(default_factory=dict)  # walks through other homes, by home
 
     @property
     def all_walks(self) -> dict[str, Looks]:
-        return self.walks | self.strange
+        return self.walks | self.tilted | self.strange
 
 
 def footage_of(folder: Path) -> Footage:
@@ -84,10 +89,23 @@ def _analysed(folder: Path) -> Footage:
         if path.stem != "turning":
             own = [clip for clip in stretches if clip.recording.path == path]
             taught[path.stem] = views([c for c in own if c.duration_s >= _SHORTEST_LESSON_S])
-    return Footage(analyser.layout, views(find_clips(folder / "enroll")), walks, taught)
+    clips = views(find_clips(folder / "enroll"))
+    return Footage(analyser.layout, clips, walks, taught, _tilted(folder, lens, analyser))
 
 
-def looks_at(recording: Recording, lens: Lens, analyser: Analyser) -> Looks:
+def _tilted(folder: Path, lens: Lens, analyser: Analyser) -> dict[str, Looks]:
+    """A cap never sits the same way twice."""
+    tilted, small = {}, analyser.view.lens
+    for degrees, path in product((_TILT_DEG, -_TILT_DEG), sorted(folder.glob("walks/*.mp4"))):
+        if path.stem != "turning":
+            pitch = Warp(small, small, cv2.Rodrigues(np.radians([degrees, 0, 0]))[0])
+            tilted[f"{path.stem} {degrees}"] = looks_at(open_recording(path), lens, analyser, pitch)
+    return tilted
+
+
+def looks_at(
+    recording: Recording, lens: Lens, analyser: Analyser, warp: Warp | None = None
+) -> Looks:
     meter, quality = MotionMeter(lens), QualityChecker(analyser.view)
     frames = [(f.t, shrunk(f.image, analyser.view.size)) for f in recording.frames()]
     times, smalls = [-1.0], []
@@ -95,7 +113,7 @@ def looks_at(recording: Recording, lens: Lens, analyser: Analyser) -> Looks:
         due = t // USUAL_EVERY_S > times[-1] // USUAL_EVERY_S
         if due and not quality.check_alone(small).blind_reason:
             times.append(t)
-            smalls.append(small)
+            smalls.append(warp(small) if warp else small)
     table = recording.path.with_suffix(".csv")
     return Looks(
         np.array(times[1:]),

@@ -19,7 +19,15 @@ from hereabouts.models.places.prior import Prior
 from hereabouts.models.places.scorer import Scorer
 
 # What each kind of home weighs in the fit.
-SHARES = {"whole": 2.0, "less one": 1.5, "two": 0.4, "one": 0.4, "walks": 1.0, "lesson": 1.5}
+SHARES = {
+    "whole": 2.0,
+    "less one": 1.5,
+    "two": 0.4,
+    "one": 0.4,
+    "walks": 1.0,
+    "lesson": 1.5,
+    "tilted": 1.2,
+}
 BORROWED_SHARES = {"strange": 0.7, "offset": 3.5}  # of the kinds that use another home's walk
 _OFFSET_LOOKS = 18  # a turn at one standpoint
 
@@ -88,7 +96,7 @@ def offset_trials(footage: Footage, prior: Prior) -> Iterator[Trial]:
         views = looks.features[:_OFFSET_LOOKS]
         cell_mean, summary_mean = (weights @ views.cells).mean(0), pooled(views, weights).mean(0)
         embedding = replace(before, cell_mean=cell_mean, summary_mean=summary_mean)
-        untaught = replace(footage, taught={}, strange={})
+        untaught = replace(footage, taught={}, tilted={}, strange={})
         for trial in trials_of(untaught, replace(prior, embedding=embedding)):
             if trial.kind in ("whole", "less one"):
                 yield replace(trial, kind="offset")
@@ -102,8 +110,10 @@ def _homes(footage: Footage) -> Iterator[tuple[str, list[str], Taught, list[str]
         yield "one", [place], (), walks
         if len(places) > 2:
             yield "less one", [other for other in places if other != place], (), walks
+            yield "tilted", [other for other in places if other != place], (), list(footage.tilted)
         if len(places) > 3:
             yield "two", [place, places[index - 1]], (), walks
+    yield "tilted", places, (), list(footage.tilted)
     yield "strange", places, (), list(footage.strange)
     lessons = [(walk, place) for walk, own in footage.taught.items() for place in own]
     for walk in walks:
