@@ -68,6 +68,9 @@ def test_only_counting_people_needs_the_clips(enrolled, tmp_path):
 @pytest.mark.optin
 def test_rooms_that_differ_only_in_their_pictures_are_told_apart(tmp_path):
     render_twins(tmp_path, seed=1, visits=4)
-    enrol(tmp_path / "enroll", tmp_path / "home", fov_deg=FOV_DEG, landmarks="alike")
-    export_bundle(tmp_path / "home", tmp_path / "h.zip")
-    assert score(play_walks(read_bundle(tmp_path / "h.zip"), tmp_path / "walks")).accuracy > 0.75
+    accuracy = {}
+    for which in ("none", "alike"):
+        enrol(tmp_path / "enroll", tmp_path / "home", fov_deg=FOV_DEG, landmarks=which)
+        export_bundle(tmp_path / "home", bundle := tmp_path / f"{which}.zip")
+        accuracy[which] = score(play_walks(read_bundle(bundle), tmp_path / "walks")).accuracy
+    assert accuracy["alike"] > max(accuracy["none"] + 0.15, 0.6)
