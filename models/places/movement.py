@@ -9,7 +9,7 @@ from hereabouts.models.arrays import Floats
 from hereabouts.models.places.embedding import Descriptors
 from hereabouts.models.vision.motion import Motion
 
-CUES = ("parallax", "outflow", "change", "parallax in a new scene", "break", "constant")
+CUES = ("parallax", "outflow", "change", "parallax in a new scene", "lost", "break", "constant")
 _SMOOTHING_S = 3.0  # a lean or a lost frame is over sooner than a walk
 _RECENT_LOOKS, _RECENT_SCENES = 6, 75  # about 3 s and 30 s
 _STRANGE_ABOVE = 0.5  # one less the cells' mean cosine to their best recent matches
@@ -24,7 +24,7 @@ class MovementCues:
     def __init__(self) -> None:
         self._cells: deque[Floats] = deque(maxlen=_RECENT_LOOKS)
         self._scenes: deque[Floats] = deque(maxlen=_RECENT_SCENES)
-        self._smooth, self._last_s = np.zeros(4), -math.inf
+        self._smooth, self._last_s = np.zeros(5), -math.inf
         self._before_break: Floats | None = None  # the recent cells, when all was lost from view
 
     def update(self, t: float, seen: Descriptors, motion: Motion) -> Floats:
@@ -35,7 +35,7 @@ class MovementCues:
         # Someone seated looks back at what they have seen; a walker meets new things.
         new_scene = _novelty(seen.summary[None], np.array(self._scenes or [seen.summary]))
         calmest, usual, outflow = _flow(motion)
-        now = np.array([calmest, outflow, change, usual * new_scene])
+        now = np.array([calmest, outflow, change, usual * new_scene, motion.jumped])
         self._smooth = now + (self._smooth - now) * math.exp(-elapsed_s / _SMOOTHING_S)
         broken = self._broken(seen.cells, motion)
         self._cells.append(seen.cells)
@@ -50,12 +50,13 @@ class MovementCues:
         """
         if not motion.elapsed_s:  # nothing is measured in a frame that is much like the last
             return False
-        before, self._before_break = self._before_break, None
         if motion.after_from_before is None:
-            recent, turned_rad = np.concatenate(self._cells or [cells]), _LOST_RAD * motion.jumped
-            self._before_break = recent if _novelty(cells, recent) > _STRANGE_ABOVE else None
-        else:
-            turned_rad = math.acos(np.clip((motion.after_from_before.trace() - 1) / 2, -1, 1))
+            recent = np.concatenate(self._cells or [cells])
+            if self._before_break is None and _novelty(cells, recent) > _STRANGE_ABOVE:
+                self._before_break = recent
+            return False
+        before, self._before_break = self._before_break, None
+        turned_rad = math.acos(np.clip((motion.after_from_before.trace() - 1) / 2, -1, 1))
         looking_round = turned_rad > _LOOKING_ROUND_RAD_S * max(motion.elapsed_s, 0.1)
         return before is not None and looking_round and _novelty(cells, before) > _STRANGE_ABOVE
 

@@ -35,10 +35,15 @@ def test_looking_round_after_unseen_frames_is_a_move_however_the_first_looks_fal
     assert moves([(view(1), LOST), *[(view(1), NO_MOTION)] * unchanged, (view(1), turning(15))])
 
 
-def test_losing_track_twice_is_a_move_unless_the_picture_rested_in_between():
-    assert moves([(view(1), LOST), (view(1), LOST)])
-    rested = [(view(1), LOST), *[(view(1), NO_MOTION)] * 4]
-    assert not moves([*rested, (view(2), Motion(5 * GAP_S, None, jumped=True))])
+def test_losing_track_twice_is_a_move_only_if_the_head_then_turns():
+    lost = [(view(1), LOST), (view(1), LOST)]
+    assert moves([*lost, (view(1), turning(15))])
+    assert not moves([*lost, (view(1), turning(2))])
+
+
+def test_a_walk_that_is_never_followed_is_a_move_even_between_like_walls():
+    alike = [unit_length(view(0).cells + 1.3 * view(seed).cells) for seed in range(1, 13)]
+    assert moves([(Descriptors(c, unit_length(c[:3].sum(0))), LOST) for c in alike])
 
 
 def test_something_that_fills_the_view_at_once_and_stays_is_no_move():
