@@ -127,7 +127,9 @@ def looks_at(
 def _moving(folder: Path, walk: str, times: Floats) -> Ints:
     if walk in _TOUR_STOPS_S:
         cuts = np.diff((times + 0.01) // _TOUR_STOPS_S[walk], prepend=0) > 0
-        return np.where(cuts, -1, np.roll(cuts, 1))  # a cut shows as a move one look later
+        # A cut shows as a move one look later, or a little after that between bare walls.
+        unsure = cuts | np.roll(cuts, 2) | np.roll(cuts, 3) | np.roll(cuts, 4)
+        return np.where(unsure, -1, np.roll(cuts, 1))
     if folder.name != "egolife_house":
         return np.ones(len(times), int)  # a robot, or someone filming as they go
     moving = np.full(len(times), -1)
